@@ -1,0 +1,58 @@
+"""Writing files so that a crash leaves the old content or the new, never a part."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from earmark.errors import EarmarkError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now, before a long job, a path that could not be written after it."""
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if path.is_dir():
+        raise EarmarkError(f"{path}: is a folder; name a file")
+    if not folder.is_dir() or not (path.is_char_device() or os.access(folder, os.W_OK)):
+        raise EarmarkError(f"{path}: cannot write in {folder}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write, which becomes `path` when the block ends well."""
+    check_writable(path)
+    if path.is_char_device() or path.is_fifo():  # renaming over /dev/null would destroy it
+        yield path
+        return
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_text(path: Path) -> Iterator[TextIO]:
+    # A file name that is not UTF-8 is written back as the bytes that it was.
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        yield file
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing_text(path) as file:
+        file.write(text)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""Audio in: from files and arrays to blocks of float samples."""

@@ -1,0 +1,35 @@
+"""Every error that earmark raises on purpose. Each message is one line that names the cause."""
+
+import warnings
+from importlib.util import find_spec
+
+
+class EarmarkError(Exception):
+    """The root of earmark's errors."""
+
+
+class AudioError(EarmarkError):
+    """Audio that cannot be read or used."""
+
+
+class ModelError(EarmarkError):
+    """A model file that cannot be opened, or a model that cannot do what was asked."""
+
+
+class DataError(EarmarkError):
+    """A data set, label file or run folder that cannot be used."""
+
+
+class EarmarkWarning(UserWarning):
+    """The job went on, but with less than it was given."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, EarmarkWarning, stacklevel=2)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Fail with the line that installs `extra` unless all of its `modules` are there."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise EarmarkError(f'this needs {module}: run pip install ".[{extra}]" in your clone of earmark')

@@ -1,0 +1,48 @@
+"""Using every core. Decoding, resampling, FFTs and ONNX Runtime release the GIL, so threads are enough."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BUSY_PREFIX = "earmark-all-cores"
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(job: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+    """Like `map`, on several threads, and never far ahead of its reader."""
+    threads = threads or core_count()
+    if threads == 1:
+        yield from map(job, items)
+        return
+    pool = ThreadPoolExecutor(threads, _BUSY_PREFIX if threads >= core_count() else "")
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > 8 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def prefetched(items: Iterator[T], depth: int = 3) -> Iterator[T]:
+    """Make the next items on a second thread while the caller works on this one. No item may be None."""
+    if core_count() == 1 or threading.current_thread().name.startswith(_BUSY_PREFIX):
+        yield from items  # no core is free
+        return
+    with ThreadPoolExecutor(1) as pool:
+        ahead = deque(pool.submit(next, items, None) for _ in range(depth))
+        while (item := ahead.popleft().result()) is not None:
+            ahead.append(pool.submit(next, items, None))
+            yield item
