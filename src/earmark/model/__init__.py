@@ -1,0 +1,1 @@
+"""Using a model: its file, its scores and its events. Needs no training framework."""
