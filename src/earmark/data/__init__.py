@@ -1,0 +1,1 @@
+"""Labelled data: layouts, splits and cached features."""

@@ -1,0 +1,107 @@
+"""A data set's log-mel frames, computed once and kept on disk so that memory does not grow with the data."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from earmark.atomic import replacing
+from earmark.audio.blocks import Floats
+from earmark.audio.decode import open_audio
+from earmark.data.clips import Clip
+from earmark.errors import AudioError, DataError
+from earmark.frontend import FrontEnd, frame_blocks, resampled_blocks
+from earmark.parallel import ordered_map
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Features:
+    """The frames of `clips`, end to end. Clip i has rows `offsets[i]` to `offsets[i] + lengths[i]`."""
+
+    clips: Sequence[Clip]
+    front_end: FrontEnd
+    file: Path
+    offsets: Indices
+    lengths: Indices
+    digests: NDArray[np.uint64]
+    """Equal for exact duplicates, whatever their names or containers."""
+
+    def rows(self) -> NDArray[np.float16]:
+        """Map the file. The pages that were read are given back when the result is dropped."""
+        return np.asarray(np.memmap(self.file, np.float16, "r")).reshape(-1, self.front_end.mel_bands)
+
+    def of(self, index: int) -> Floats:
+        bands = self.front_end.mel_bands
+        values = np.fromfile(self.file, np.float16, self.lengths[index] * bands, offset=self.offsets[index] * bands * 2)
+        return values.reshape(-1, bands).astype(np.float32)
+
+
+def load_features(clips: Sequence[Clip], front_end: FrontEnd, folder: Path) -> Features:
+    """Compute the frames, or reuse those in `folder` if no file has changed. Names every unreadable file."""
+    key = hashlib.sha256(json.dumps([asdict(front_end), [_stamp(clip) for clip in clips]]).encode()).hexdigest()[:16]
+    frames_file, index_file = folder / f"{key}.frames", folder / f"{key}.npz"
+    if not (index_file.exists() and frames_file.exists()):
+        _compute(clips, front_end, frames_file, index_file)
+    with np.load(index_file) as index:
+        return Features(clips, front_end, frames_file, index["offsets"], index["lengths"], index["digests"])
+
+
+def _stamp(clip: Clip) -> object:
+    status = clip.path.stat() if clip.path.exists() else None
+    return str(clip.path), clip.span_s, status and (status.st_size, status.st_mtime_ns)
+
+
+def _compute(clips: Sequence[Clip], front_end: FrontEnd, frames_file: Path, index_file: Path) -> None:
+    by_path: dict[Path, list[int]] = defaultdict(list)
+    for index, clip in enumerate(clips):
+        by_path[clip.path].append(index)
+
+    def read(indices: list[int]) -> list[NDArray[np.float16]] | AudioError:
+        try:
+            return _frames_of_file([clips[index] for index in indices], front_end)
+        except AudioError as error:
+            return error
+
+    offsets, lengths = np.zeros((2, len(clips)), np.int64)
+    digests = np.zeros(len(clips), np.uint64)
+    faults, row = [], 0
+    with replacing(frames_file) as partial, partial.open("wb") as output:
+        results = tqdm(ordered_map(read, by_path.values()), "reading", len(by_path), False, unit="file", disable=None)
+        for indices, result in zip(by_path.values(), results, strict=True):
+            if isinstance(result, AudioError):
+                faults.append(str(result))
+                continue
+            for index, frames in zip(indices, result, strict=True):
+                offsets[index], lengths[index] = row, len(frames)
+                digests[index] = int.from_bytes(hashlib.sha256(frames.tobytes()).digest()[:8])
+                output.write(frames.tobytes())
+                row += len(frames)
+        if faults:
+            raise DataError("\n".join(faults))
+    with replacing(index_file) as partial, partial.open("wb") as output:
+        np.savez(output, offsets=offsets, lengths=lengths, digests=digests)
+
+
+def _frames_of_file(clips: list[Clip], front_end: FrontEnd) -> list[NDArray[np.float16]]:
+    """Read a file once for all of its clips, keeping only their frames."""
+    spans = np.floor(np.array([clip.span_s or (0, np.inf) for clip in clips]) / front_end.hop_s) + np.array([0, 1])
+    parts: list[list[NDArray[np.float16]]] = [[] for _ in clips]
+    at = 0
+    with open_audio(clips[0].path) as audio:
+        for frames in frame_blocks(front_end, resampled_blocks(front_end, audio)):
+            local = (spans - at).clip(0, len(frames)).astype(int)
+            for index in np.flatnonzero(local[:, 1] > local[:, 0]):
+                parts[index].append(frames[slice(*local[index])].astype(np.float16))
+            at += len(frames)
+        for clip, found in zip(clips, parts, strict=True):
+            if clip.span_s and not found:
+                raise AudioError(f"the label '{clip.label}' at {clip.span_s[0]:g} s is past the end of the audio")
+    return [np.concatenate(found) for found in parts]

@@ -1,0 +1,58 @@
+"""An architecture is one entry: its network, its front end and its training recipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from earmark.frontend import PAPER_FRONT_END, FrontEnd
+from earmark.model.spec import Windowing
+from earmark.training import compact, image_networks, paper_networks
+from earmark.training.loop import Schedule
+from earmark.training.network import Network
+from earmark.training.scenes import Mixing
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    build: Callable[[int], Network]
+    """Makes the network for a number of classes."""
+    front_end: FrontEnd
+    windowing: Windowing
+    schedule: Schedule
+    mixing: Mixing | None = None
+    """Without it, training shows one plain patch of each clip per epoch."""
+
+
+_PAPER_WINDOWING = Windowing(window_frames=128, step_frames=21)
+_PAPER_SCHEDULE = Schedule(epochs=50, batch_size=100, part_size=5, learning_rate=0.001, keep_best_epoch=True)
+_IMAGE_FRONT_END = FrontEnd(22_050, 2048, 345, 256, "samples")  # 256 frames span a 4 s clip
+_IMAGE_WINDOWING = Windowing(window_frames=256, step_frames=64)
+_LARGE_SCHEDULE = Schedule(epochs=50, batch_size=32, part_size=32, learning_rate=0.0002, one_cycle=True)
+
+ARCHITECTURES = {
+    architecture.name: architecture
+    for architecture in (
+        Architecture(
+            "compact",
+            compact.Compact,
+            FrontEnd(16_000, 512, 372, 64, "power"),
+            compact.WINDOWING,
+            Schedule(epochs=40, batch_size=48, part_size=48, learning_rate=0.004, one_cycle=True, weight_decay=0.05),
+            Mixing(),
+        ),
+        Architecture("paper", paper_networks.paper, PAPER_FRONT_END, _PAPER_WINDOWING, _PAPER_SCHEDULE),
+        Architecture("sbcnn", paper_networks.sbcnn, PAPER_FRONT_END, _PAPER_WINDOWING, _PAPER_SCHEDULE),
+        Architecture(
+            "piczak",
+            paper_networks.Piczak,
+            FrontEnd(22_050, 1024, 512, 60, "samples"),
+            Windowing(window_frames=101, step_frames=10),
+            _LARGE_SCHEDULE,
+        ),
+        Architecture("alexnet", image_networks.alexnet, _IMAGE_FRONT_END, _IMAGE_WINDOWING, _LARGE_SCHEDULE),
+        Architecture("googlenet", image_networks.googlenet, _IMAGE_FRONT_END, _IMAGE_WINDOWING, _LARGE_SCHEDULE),
+    )
+}
+
+FINE_TUNING = Schedule(epochs=8, batch_size=48, part_size=48, learning_rate=0.003, one_cycle=True, weight_decay=0.05)
+"""For `compact`, started from a trained model."""

@@ -1,0 +1,74 @@
+"""earmark's own network. It has no padding in time and pools over time last, so it can run frame by frame."""
+
+import torch
+from torch import Tensor, nn
+
+from earmark.model.spec import Windowing
+from earmark.training.network import Network
+
+EMBEDDING_SIZE = 128
+POOLED_STEPS = 7
+WINDOWING = Windowing(window_frames=93, step_frames=8, moment_frames=45)
+
+
+def _unit(conv: nn.Conv2d, pool: tuple[int, int] | None = None) -> nn.Sequential:
+    # Pooling before the ReLU gives the same result on fewer values.
+    pooling = [nn.MaxPool2d(pool)] if pool else []
+    return nn.Sequential(conv, nn.BatchNorm2d(conv.out_channels), *pooling, nn.ReLU(inplace=True))
+
+
+class Compact(Network):
+    """Gives two logits per class every eight frames: for the last 2.2 s as a whole, and for one moment."""
+
+    def __init__(self, class_count: int, *, level_blind: bool = True, change_filters: int = 0) -> None:
+        super().__init__()
+        self.level_blind, self.change_filters = level_blind, change_filters
+        self.first = nn.Conv2d(1, 16, (3, 4), stride=2, bias=False)
+        self.trunk = nn.Sequential(
+            nn.BatchNorm2d(16),
+            nn.ReLU(inplace=True),
+            _unit(nn.Conv2d(16, 32, 3, stride=(1, 2), padding=(0, 1), bias=False), pool=(2, 1)),
+            _unit(nn.Conv2d(32, 40, 3, padding=(0, 1), bias=False), pool=(1, 2)),
+            _unit(nn.Conv2d(40, 48, 3, bias=False), pool=(2, 2)),
+            _unit(nn.Conv2d(48, EMBEDDING_SIZE, (1, 3), bias=False)),
+        )
+        self.context = nn.Sequential(
+            _unit(nn.Conv2d(EMBEDDING_SIZE, EMBEDDING_SIZE, (3, 1), groups=EMBEDDING_SIZE, bias=False)),
+            nn.Conv2d(EMBEDDING_SIZE, EMBEDDING_SIZE, 1, bias=False),
+            nn.BatchNorm2d(EMBEDDING_SIZE),
+        )
+        self.mean_pool = nn.AvgPool2d((POOLED_STEPS, 1), stride=1)
+        self.max_pool = nn.MaxPool2d((POOLED_STEPS, 1), stride=1)
+        self.mean_head = nn.Conv2d(EMBEDDING_SIZE, class_count, 1)
+        self.max_head = nn.Conv2d(EMBEDDING_SIZE, class_count, 1)
+        self.moment_head = nn.Conv2d(EMBEDDING_SIZE, class_count, 1)
+        with torch.no_grad():
+            for head in (self.mean_head, self.moment_head):
+                head.get_parameter("bias").fill_(-2.5)  # most classes are absent most of the time
+        self.constrain()
+
+    def embed(self, frames: Tensor) -> Tensor:
+        steps = self.trunk(self.first(frames))
+        return torch.relu(steps[:, :, 1:-1] + self.context(steps))
+
+    def judge(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        window = self.mean_head(self.mean_pool(embedding)) + self.max_head(self.max_pool(embedding))
+        return window, self.moment_head(embedding)
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
+        return self.judge(self.embed(frames))
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        # A gain adds one number to every cell in decibels, and filters that sum to zero cannot see it.
+        if self.level_blind:
+            self.first.weight -= self.first.weight.mean(dim=(2, 3), keepdim=True)
+        # Those that sum to zero over time in each band see only change, whatever the microphone or the machine's tone.
+        changes = self.first.weight[: self.change_filters]
+        changes -= changes.mean(dim=2, keepdim=True)
+
+    @torch.no_grad()
+    def rescale_window_logits(self, scale: float, shift: float) -> None:
+        for parameter in (*self.mean_head.parameters(), *self.max_head.parameters()):
+            parameter.mul_(scale)
+        self.mean_head.get_parameter("bias").add_(shift)
