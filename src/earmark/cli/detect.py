@@ -1,0 +1,68 @@
+import os
+from argparse import Namespace
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from earmark.atomic import check_writable
+from earmark.audio.files import find_audio
+from earmark.cli.results import FileResults, check_output, choose_format, open_output
+from earmark.errors import EarmarkError, warn
+from earmark.jobs.archive import detect_into_folder
+from earmark.jobs.detect import DetectJob, detect_files
+from earmark.model.file import model_path, read_model_file
+from earmark.model.stream import DetectOptions
+from earmark.output.events import Recording, write_events
+from earmark.output.report import spectrogram_columns, write_report
+
+
+def run(arguments: Namespace) -> int:
+    paths, output = find_audio(arguments.paths), arguments.output
+    format_name = choose_format(arguments.format, output)
+    into_folder = bool(output) and (output.endswith(("/", os.sep)) or os.path.isdir(output))
+    _check(arguments, paths, format_name, into_folder=into_folder)
+    job = DetectJob(
+        read_model_file(arguments.model),
+        DetectOptions(arguments.threshold, arguments.labels, arguments.calibration_db),
+        arguments.channel,
+        arguments.start,
+        spectrogram_columns(len(paths)) if arguments.report else 0,
+    )
+    job.check()
+    if into_folder:
+        results = FileResults(paths, detect_into_folder(job, paths, Path(output), format_name, arguments.scheduler))
+    else:
+        results = FileResults(paths, detect_files(job, paths, arguments.scheduler))
+    reported: list[Recording] = []
+
+    def recordings() -> Iterator[Recording]:
+        for _, recording in results:
+            for warning in recording.warnings:
+                warn(warning)
+            if arguments.report:
+                reported.append(recording)
+            yield recording
+
+    if into_folder:
+        deque(recordings(), maxlen=0)
+    else:
+        with open_output(output) as file:
+            write_events(file, format_name, recordings())
+    if arguments.report:
+        write_report(reported, job.model.spec, arguments.calibration_db, arguments.report)
+    return results.status
+
+
+def _check(arguments: Namespace, paths: list[Path], format_name: str, *, into_folder: bool) -> None:
+    if len(paths) > 1 and arguments.start:
+        raise EarmarkError("--start gives the time of one recording, and there are several")
+    if len(paths) > 1 and format_name == "audacity" and not into_folder:
+        raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
+    if arguments.report and arguments.output and arguments.report.resolve() == Path(arguments.output).resolve():
+        raise EarmarkError("--report and -o name the same path")
+    inputs = [*paths, model_path(arguments.model)]
+    check_output(arguments.report, inputs)
+    if into_folder:
+        check_writable(Path(arguments.output, ".result"))
+    else:
+        check_output(arguments.output, inputs)

@@ -1,0 +1,53 @@
+"""The entry point: runs a command, and turns every fault into a line on standard error and an exit status."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from earmark.cli.messages import report
+from earmark.cli.parser import build_parser
+from earmark.errors import EarmarkError, EarmarkWarning
+
+_MAX_FAULT_LINES = 30
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starting them takes time
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are cleared away
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    try:
+        with warnings.catch_warnings(action="default", category=EarmarkWarning):
+            warnings.showwarning = lambda message, *_: report(f"warning: {message}")
+            # Each command's module is imported only when it runs, which keeps the start quick.
+            status: int = import_module(f"earmark.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except EarmarkError as error:
+        lines = str(error).split("\n")
+        for line in lines[:_MAX_FAULT_LINES]:
+            report(line)
+        if len(lines) > _MAX_FAULT_LINES:
+            report(f"and {len(lines) - _MAX_FAULT_LINES:,} more")
+        return 1
+    except BrokenPipeError:
+        _drop_output()
+        return 141
+    except OSError as error:
+        report(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        _drop_output()
+        return 1
+    except KeyboardInterrupt:
+        report("stopped")
+        return 130
+    return status
+
+
+def _drop_output() -> None:
+    """Python flushes standard output as it exits, and would meet the same fault again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,11 @@
+"""Lines for standard error."""
+
+import sys
+
+from earmark.output.tables import one_line
+from earmark.redact import redact
+
+
+def report(message: object) -> None:
+    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""  # a progress bar may be there
+    sys.stderr.write(f"{clear_line}earmark: {one_line(redact(str(message)))}\n")

@@ -1,0 +1,63 @@
+"""Scoring a model on labelled clips or recordings."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from earmark.data.clips import DataSet
+from earmark.data.features import Features, Indices, load_features
+from earmark.data.folds import choose_folds, official_folds
+from earmark.data.recordings import Recordings
+from earmark.data.seen import was_seen
+from earmark.errors import DataError, warn
+from earmark.evaluation.clips import Prediction, predict
+from earmark.evaluation.events import EventScores, score_events
+from earmark.model.model import Model
+from earmark.model.spec import OTHER, Spec, label_key
+from earmark.parallel import ordered_map
+
+
+def evaluate_clips(model: Model, data: DataSet, folds: Sequence[str] | None) -> list[Prediction]:
+    with tempfile.TemporaryDirectory(prefix="earmark-") as folder:
+        return predict(model, *unseen_clips(model.spec, data, folds, Path(folder)))
+
+
+def unseen_clips(spec: Spec, data: DataSet, folds: Sequence[str] | None, folder: Path) -> tuple[Features, Indices]:
+    """The clips of `folds` that the model was not trained on, with the model's names for their labels."""
+    clips = data.clips
+    if folds:
+        clips = [clips[index] for fold in choose_folds(official_folds(clips), folds).values() for index in fold]
+    names = _model_names(spec, (clip.label for clip in clips), "are scored as `other`")
+    clips = [replace(clip, label=names.get(clip.label, OTHER)) for clip in clips]
+    features = load_features(clips, spec.front_end, folder)
+    seen = was_seen(features, np.arange(len(clips)), spec.seen)
+    if seen.all():
+        raise DataError("the model was trained on all of these clips, so a score on them would mean nothing")
+    if seen.any():
+        warn(f"{seen.sum():,} of the {len(clips):,} clips were in the model's training, and are left out")
+    return features, np.flatnonzero(~seen)
+
+
+def evaluate_events(model: Model, recordings: Recordings, threshold: float | None) -> EventScores:
+    names = _model_names(model.spec, (item.label for items in recordings.values() for item in items), "are left out")
+    labelled = [
+        [replace(item, label=names[item.label]) for item in items if item.label in names]
+        for items in recordings.values()
+    ]
+    detected = ordered_map(lambda path: list(model.detect(path, threshold=threshold)), recordings)
+    return score_events(zip(labelled, detected, strict=True))
+
+
+def _model_names(spec: Spec, labels: Iterable[str], fate: str) -> dict[str, str]:
+    known = {label_key(label): label for label in spec.labels}
+    found = {label: known.get(label_key(label)) for label in sorted(set(labels)) if label_key(label) != OTHER}
+    if unknown := [label for label, name in found.items() if name is None]:
+        if len(unknown) == len(found):
+            raise DataError(
+                f"the model knows none of the labels ({', '.join(unknown[:5])}); it has {', '.join(spec.labels)}"
+            )
+        warn(f"{len(unknown)} labels that the model does not know {fate}: {', '.join(unknown[:10])}")
+    return {label: name for label, name in found.items() if name}

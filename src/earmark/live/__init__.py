@@ -1,0 +1,1 @@
+"""Listening to audio as it happens."""
