@@ -21,13 +21,18 @@ from recipes.make_splits import read_rows
 SPLITS = json.loads(Path(__file__).with_name("splits.json").read_text())
 RUNS = Path("runs")
 _RECORDED_WEIGHT = 2.0
+_BACKGROUND_WEIGHTS = {"speech": 2.5, "ambience": 10.0, "music": 1.0}
+
+
+def rebuilt_names(data: Path) -> set[str]:
+    listing = data / "UrbanSound8K/rebuilt.txt"
+    return set(listing.read_text().split()) if listing.exists() else set()
 
 
 class Corpus:
-    def __init__(self, data: Path, ambience_weight: float = 3.0) -> None:
+    def __init__(self, data: Path) -> None:
         self.urbansound, self.esc50 = read_urbansound8k(data / "UrbanSound8K"), read_esc50(data / "ESC-50")
-        listing = data / "UrbanSound8K/rebuilt.txt"
-        rebuilt = set(listing.read_text().split()) if listing.exists() else set()
+        rebuilt = rebuilt_names(data)
         parts = {
             "urbansound": [
                 clip if clip.path.name in rebuilt else replace(clip, weight=_RECORDED_WEIGHT)
@@ -36,7 +41,7 @@ class Corpus:
             "esc50": [replace(clip, label=OTHER) for clip in self.esc50.clips],
             "noise": generated_clips(RUNS / "noise"),
         }
-        for kind, weight in {"speech": 1.5, "ambience": ambience_weight, "music": 1.0}.items():
+        for kind, weight in _BACKGROUND_WEIGHTS.items():
             parts[kind] = [
                 Clip(data / "background" / row["file"], OTHER, row["group"], weight=weight)
                 for row in read_rows(data / "background/sources.tsv", "\t")

@@ -1,11 +1,9 @@
-"""Score variants of the recipe on the tuning folds: python -m recipes.tune DATA VARIANT...
+"""What each part of the recipe is worth, on the tuning folds: python -m recipes.tune DATA [VARIANT...]
 
-One model is trained per variant, with folds 3, 4 and 5 held out together and fold 10 left out.
+One model is trained per variant, for 30 epochs, with folds 3, 4 and 5 held out together and fold 10 left out.
 """
 
-import json
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,55 +12,41 @@ import numpy as np
 
 from earmark.atomic import write_json
 from earmark.evaluation.clips import predict, score_clips
-from earmark.model.file import write_model_file
 from earmark.model.model import Model
-from earmark.training.architectures import ARCHITECTURES
+from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.compact import Compact
 from earmark.training.trainer import Plan, train_model
-from recipes.corpus import RUNS, SPLITS, Corpus
-from recipes.teacher import make_teacher
+from recipes.corpus import SPLITS, Corpus
 
 COMPACT = ARCHITECTURES["compact"]
-RESULTS = Path("results/tuning")
 
 
-def variant(
-    epochs=30, level_blind=True, change_filters=0, learning_rate=0.004, weight_decay=0.05, batch_size=48, **mixing
-):
-    return replace(
-        COMPACT,
-        build=partial(Compact, level_blind=level_blind, change_filters=change_filters),
-        schedule=replace(
-            COMPACT.schedule,
-            epochs=epochs,
-            learning_rate=learning_rate,
-            weight_decay=weight_decay,
-            batch_size=batch_size,
-        ),
-        mixing=replace(COMPACT.mixing, **mixing),
-    )
+def variant(**mixing: float) -> Architecture:
+    return replace(COMPACT, schedule=replace(COMPACT.schedule, epochs=30), mixing=replace(COMPACT.mixing, **mixing))
+
+
+VARIANTS = {
+    "recipe": variant(),
+    "hears-level": replace(variant(), build=partial(Compact, level_blind=False)),
+    "mild-equaliser": variant(equaliser_db=6, equaliser_knots=6),
+    "wide-pitch-shift": variant(shift_bands=3),
+    "no-mixing": variant(second_sound=0, background=0),
+}
 
 
 def main(data: Path, names: list[str]) -> None:
-    corpus = Corpus(data, 12.0 if "street" in names[0] else 3.0)
+    corpus = Corpus(data)
     tuning = corpus.in_folds(SPLITS["tuning_folds"])
     training = np.concatenate([corpus.outside_folds([*SPLITS["tuning_folds"], "10"]), corpus.other("training")])
     for name in names:
-        architecture = variant(
-            **{key: json.loads(value) for key, value in (pair.split("=") for pair in name.split(",") if "=" in pair)}
-        )
-        teacher = make_teacher(data, corpus.features, training) if architecture.mixing.teacher_weight else None
-        started_s = time.process_time()
-        file, _ = train_model(Plan(architecture, corpus.features, training, tuning[:0], teacher=teacher))
-        write_model_file(file, RUNS / "tuning" / f"{name}.earmark")
+        model = Model(train_model(Plan(VARIANTS[name], corpus.features, training, tuning[:0]))[0])
         result = {
-            part: score_clips(predict(Model(file), corpus.features, indices)).accuracy
+            part: score_clips(predict(model, corpus.features, indices)).accuracy
             for part, indices in (("accuracy", tuning), ("recorded_accuracy", corpus.calibration()))
         }
-        result["processor_s"] = round(time.process_time() - started_s)
-        write_json(RESULTS / f"{name}.json", result)
-        print(name, result, flush=True)
+        write_json(Path("results/tuning", f"{name}.json"), result)
+        print(name, result)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(sys.argv[1]), sys.argv[2:] or list(VARIANTS))

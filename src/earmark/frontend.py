@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from earmark.audio.blocks import Audio, Floats, check_sample_rate
+from earmark.audio.blocks import Audio, Floats, check_sample_rate, flag_last
 from earmark.errors import AudioError
 
 FLOOR_POWER = 1e-10
@@ -124,20 +124,17 @@ class Framer:
         self._front_end = front_end
         self._held: Floats | None = None
 
-    def feed(self, samples: Floats) -> Floats:
+    def feed(self, samples: Floats, *, last: bool = False) -> Floats:
         size, hop = self._front_end.fft_size, self._front_end.hop_samples
-        if self._held is None:
-            self._held = np.zeros((len(samples), size // 2), np.float32)
-        samples = np.concatenate([self._held, samples], axis=1)
+        edge = np.zeros((len(samples), size // 2), np.float32)
+        samples = np.concatenate(
+            [edge if self._held is None else self._held, samples, *([edge] if last else [])], axis=1
+        )
         count = max(0, (samples.shape[1] - size) // hop + 1)
         self._held = samples[:, count * hop :]
         if count == 0:
             return np.empty((0, self._front_end.mel_bands), np.float32)
         return self._decibels(sliding_window_view(samples, size, axis=1)[:, ::hop])
-
-    def finish(self) -> Floats:
-        channels = 1 if self._held is None else len(self._held)
-        return self.feed(np.zeros((channels, self._front_end.fft_size // 2), np.float32))
 
     def _decibels(self, windows: Floats) -> Floats:
         channels, count, size = windows.shape
@@ -163,14 +160,12 @@ class Framer:
 
 def resampled_blocks(front_end: FrontEnd, audio: Audio) -> Iterator[Floats]:
     resampler = Resampler(front_end, audio.sample_rate)
-    yield from map(resampler.feed, audio.blocks)
-    yield resampler.finish()
+    return (resampler.feed(block, last=last) for block, last in flag_last(audio.blocks))
 
 
 def frame_blocks(front_end: FrontEnd, resampled: Iterator[Floats]) -> Iterator[Floats]:
     framer = Framer(front_end)
-    yield from map(framer.feed, resampled)
-    yield framer.finish()
+    return (framer.feed(samples, last=last) for samples, last in flag_last(resampled))
 
 
 def log_mel(front_end: FrontEnd, audio: Audio) -> Floats:

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -38,11 +39,14 @@ def ordered_map(job: Callable[[T], R], items: Iterable[T], threads: int | None =
 
 def prefetched(items: Iterator[T], depth: int = 3) -> Iterator[T]:
     """Make the next items on a second thread while the caller works on this one. No item may be None."""
-    if core_count() == 1 or threading.current_thread().name.startswith(_BUSY_PREFIX):
-        yield from items  # no core is free
+    first_two = list(islice(items, 2))
+    no_core_is_free = core_count() == 1 or threading.current_thread().name.startswith(_BUSY_PREFIX)
+    if len(first_two) < 2 or no_core_is_free:
+        yield from chain(first_two, items)
         return
     with ThreadPoolExecutor(1) as pool:
         ahead = deque(pool.submit(next, items, None) for _ in range(depth))
+        yield from first_two
         while (item := ahead.popleft().result()) is not None:
             ahead.append(pool.submit(next, items, None))
             yield item

@@ -64,3 +64,12 @@ def from_array(samples: ArrayLike, sample_rate: float, channel: int | None = Non
 def split_blocks(samples: NDArray[Any], channel: int | None = None) -> Iterator[Floats]:
     step = max(1, BLOCK_VALUES * len(samples) // samples.size)
     return (to_block(samples[at : at + step], channel) for at in range(0, len(samples), step))
+
+
+def flag_last(blocks: Iterator[Floats]) -> Iterator[tuple[Floats, bool]]:
+    """Knowing the last block lets each stage finish in the same pass, so a short clip takes only one."""
+    block = next(blocks, None)
+    while block is not None:
+        following = next(blocks, None)
+        yield block, following is None
+        block = following

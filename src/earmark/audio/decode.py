@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import soundfile
@@ -15,8 +15,9 @@ from earmark.errors import AudioError, warn
 
 Source = str | os.PathLike[str] | ArrayLike
 
-# libsndfile reads these too, but cuts short an MP3 with no length header and loses the end of a damaged FLAC.
-_LEFT_TO_FFMPEG = {"MP3", "FLAC", "OGG"}
+# FFmpeg reads big-endian WAV byte-swapped. libsndfile cuts short an MP3 with no length header, prints its own
+# complaints about one, and loses the end of a damaged FLAC. So each gets the containers that it reads well.
+_PCM_CONTAINERS = {b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"caff", b".snd"}
 _PROMISED_BYTES = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMED_SIZE_BYTES = 0x7FFF0000  # writers that cannot seek back put a size this large in the header
 
@@ -58,15 +59,16 @@ def _open_file(path: str | os.PathLike[str]) -> BinaryIO:
 
 @contextmanager
 def _decoder(file: BinaryIO) -> Iterator[tuple[int, Iterator[NDArray[Any]], str]]:
-    try:
-        # A copy of the descriptor, because libsndfile closes it when it cannot read the file.
-        sound = soundfile.SoundFile(os.dup(file.fileno()))
-    except soundfile.LibsndfileError:
-        pass
-    else:
+    sound = None
+    if file.read(4) in _PCM_CONTAINERS:
+        file.seek(0)
+        with suppress(soundfile.LibsndfileError):
+            # A copy of the descriptor, because libsndfile closes it when it cannot read the file.
+            sound = soundfile.SoundFile(os.dup(file.fileno()))
+    if sound is not None:
         with sound:
             # A recorder that lost power leaves a length of 0 before real samples, which FFmpeg reads.
-            if sound.format not in _LEFT_TO_FFMPEG and sound.frames > 0:
+            if sound.frames > 0:
                 yield sound.samplerate, _libsndfile_blocks(sound), sound.comment
                 return
     from earmark.audio import ffmpeg  # slow to import, and WAV does not need it

@@ -29,13 +29,13 @@ def sample_rate_of(container: InputContainer) -> int:
         raise AudioError("it has no sound track")
     if container.streams.audio[0].codec_context is None:
         raise AudioError("its sound track is in an unknown codec")
-    return container.streams.audio[0].rate
+    return container.streams.audio[0].codec_context.rate
 
 
 def packet_blocks(container: InputContainer) -> Iterator[NDArray[Any]]:
     """Yield each packet's samples as (samples, channels). Bad packets are passed over, and reported at the end."""
     stream = container.streams.audio[0]
-    rate_hz, layout = stream.rate, stream.layout
+    rate_hz, layout = stream.codec_context.rate, stream.codec_context.layout
     setup, converter, damaged = None, None, False
     try:
         for packet in container.demux(stream):

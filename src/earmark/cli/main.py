@@ -20,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are cleared away
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
     try:
-        with warnings.catch_warnings(action="default", category=EarmarkWarning):
+        with warnings.catch_warnings(action="ignore"):  # a library's warnings are for its programmers
+            warnings.simplefilter("default", EarmarkWarning)
             warnings.showwarning = lambda message, *_: report(f"warning: {message}")
             # Each command's module is imported only when it runs, which keeps the start quick.
             status: int = import_module(f"earmark.cli.{arguments.command}").run(arguments)

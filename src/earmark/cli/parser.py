@@ -131,8 +131,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(
         command,
         (*_ROW_FORMATS, "dcase", "audacity", "raven"),
-        "a file; or a folder (one that exists, or ends in /) for one result per recording, "
-        "where a stopped run resumes",
+        "a file; or a folder (one that exists, or ends in /) for one result per recording, where a stopped run resumes",
     )
     command.add_argument(
         "--start",

@@ -1,8 +1,11 @@
 """The figures of a cross-validation."""
 
+import json
 import statistics
 from dataclasses import dataclass
+from pathlib import Path
 
+from earmark.errors import DataError
 from earmark.evaluation.clips import ClipScores, Prediction, accuracy_interval, score_clips
 
 Curves = list[dict[str, float]]
@@ -15,6 +18,14 @@ LEAK_WARNING = "RANDOM SPLIT: recordings lie on both sides, so these figures are
 class FoldResult:
     predictions: list[Prediction]
     curves: Curves
+
+    @classmethod
+    def read(cls, path: Path) -> "FoldResult":
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            return cls([Prediction(**item) for item in stored["predictions"]], stored["curves"])
+        except (ValueError, KeyError, TypeError):
+            raise DataError(f"{path}: damaged; delete it to have the fold run again") from None
 
 
 @dataclass(frozen=True)

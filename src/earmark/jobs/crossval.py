@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 import numpy as np
 
-from earmark.atomic import write_json, write_text
+from earmark.atomic import check_writable, write_json, write_text
 from earmark.data.clips import DataSet
 from earmark.data.features import Indices
 from earmark.data.folds import choose_folds, official_folds
 from earmark.data.splits import deal
 from earmark.errors import DataError
-from earmark.evaluation.clips import Prediction, predict
+from earmark.evaluation.clips import predict
 from earmark.evaluation.runs import FoldResult, RunSummary, summarise
 from earmark.jobs.experiment import Experiment, Settings
 from earmark.model.file import write_model_file
@@ -33,7 +33,7 @@ _MADE_FOLDS = 5
 def crossval(
     data: DataSet, settings: Settings, asked_folds: Sequence[str] | None, run: Path, *, random_split: bool
 ) -> RunSummary:
-    settings_file = run / "settings.json"
+    check_writable(settings_file := run / "settings.json")
     if (
         not settings_file.exists()
         and run.exists()
@@ -72,18 +72,17 @@ def crossval(
     return summary
 
 
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_text(encoding="utf-8"))
-    except ValueError:
-        raise DataError(f"{path}: damaged; delete it to have it made again") from None
-
-
 def _refuse_changes(settings_file: Path, described: dict[str, Any]) -> None:
-    stored = _read_json(settings_file) if settings_file.exists() else {}
-    if not isinstance(stored, dict) or (stored and "architecture" not in stored):
-        raise DataError(f"{settings_file.parent}: holds other files and is not a run; name a new folder")
-    if changed := [key for key in described if stored and stored.get(key) != described[key]]:
+    if not settings_file.exists():
+        return
+    try:
+        stored = json.loads(settings_file.read_text(encoding="utf-8"))
+        is_newer = stored["format_version"] > RUN_FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise DataError(f"{settings_file}: not the settings of a run; name a new folder") from None
+    if is_newer:
+        raise DataError(f"{settings_file.parent}: this run was made by a newer earmark; upgrade earmark")
+    if changed := [key for key in described if stored.get(key) != described[key]]:
         raise DataError(
             f"{settings_file.parent}: this run was started with other {' and '.join(changed)}; name a new folder"
         )
@@ -111,5 +110,4 @@ def _run_fold(plan: Plan, test: Indices, folder: Path) -> FoldResult:
         write_text(folder / "predictions.csv", csv_text(predictions))
         write_json(result_file, {"curves": curves, "predictions": predictions})
     checkpoint.unlink(missing_ok=True)
-    stored = _read_json(result_file)
-    return FoldResult([Prediction(**item) for item in stored["predictions"]], stored["curves"])
+    return FoldResult.read(result_file)

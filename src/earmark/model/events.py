@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.blocks import Floats
-from earmark.model.levels import Levels, merge_levels, to_decibels
+from earmark.model.levels import SILENT, Level, Levels, merge_levels, to_decibels
 
 HOLD_RATIO = 0.5
 """The low bar, as a share of the threshold."""
@@ -34,7 +34,7 @@ class Event:
 class _Run:
     first_step: int
     last_step: int
-    levels: Levels
+    level: Level = SILENT
     strong_steps: int = 0
     score: float = 0.0
 
@@ -48,33 +48,30 @@ class EventFinder:
         step_s: float,
         calibration_db: float = 0.0,
     ) -> None:
-        self._labels, self._thresholds, self._needed_steps = labels, np.array(thresholds), needed_steps
+        self._labels, self._thresholds, self._needed_steps = labels, thresholds, needed_steps
+        self._low_bars = np.array(thresholds) * HOLD_RATIO
         self._step_s, self._calibration_db = step_s, calibration_db
         self._runs: dict[int, _Run] = {}
         self._step = 0
-        self._recent_levels: Levels = np.zeros((MAX_GAP_STEPS, 3))  # a gap that is bridged belongs to the event
+        self._recent_levels = [SILENT] * MAX_GAP_STEPS  # a gap that is bridged belongs to the event
 
     def feed(self, scores: Floats, levels: Levels, end_s: float = math.inf, *, last: bool = False) -> list[Event]:
         """Take the next steps, and return the events that have ended, in the order in which they did."""
         first_step, self._step = self._step, self._step + len(scores)
-        levels = np.concatenate([self._recent_levels, levels])
-        self._recent_levels = levels[-MAX_GAP_STEPS:]
-        held = scores >= self._thresholds * HOLD_RATIO
+        rows = self._recent_levels + levels.tolist()
+        self._recent_levels = rows[-MAX_GAP_STEPS:]
+        rows_start = first_step - MAX_GAP_STEPS
+        held = scores >= self._low_bars
         ended: list[tuple[int, _Run]] = []
-        for column in np.flatnonzero(held.any(axis=0)).tolist():
-            steps = np.flatnonzero(held[:, column])
-            for stretch in np.split(steps, np.flatnonzero(np.diff(steps) > MAX_GAP_STEPS + 1) + 1):
-                start, stop = first_step + int(stretch[0]), first_step + int(stretch[-1])
-                run = self._runs.get(column)
-                if run is None or start - run.last_step > MAX_GAP_STEPS + 1:
-                    ended += [(column, run)] if run else []
-                    run = self._runs[column] = _Run(start, start - 1, np.zeros(3))
-                shift = MAX_GAP_STEPS + 1 - first_step
-                run.levels = merge_levels(np.vstack([run.levels, levels[run.last_step + shift : stop + shift]]))
-                run.last_step = stop
-                own_scores = scores[stretch, column]
-                run.strong_steps += int((own_scores >= self._thresholds[column]).sum())
-                run.score = max(run.score, float(own_scores.max()))
+        for (at, column), score in zip(np.argwhere(held).tolist(), scores[held].tolist(), strict=True):
+            step, run = first_step + at, self._runs.get(column)
+            if run is None or step - run.last_step > MAX_GAP_STEPS + 1:
+                ended += [(column, run)] if run else []
+                run = self._runs[column] = _Run(step, step - 1)
+            for row in rows[run.last_step + 1 - rows_start : step + 1 - rows_start]:
+                run.level = merge_levels(run.level, row)
+            run.last_step, run.score = step, max(run.score, score)
+            run.strong_steps += score >= self._thresholds[column]
         for column, run in list(self._runs.items()):
             if last or self._step - run.last_step > MAX_GAP_STEPS + 1:
                 ended.append((column, self._runs.pop(column)))
@@ -90,7 +87,7 @@ class EventFinder:
                 round(min(end_s, (run.last_step + 0.5) * self._step_s), 3),
                 self._labels[column],
                 round(run.score, 3),
-                *(round(level_db + self._calibration_db, 1) for level_db in to_decibels(run.levels)),
+                *(round(level_db + self._calibration_db, 1) for level_db in to_decibels(run.level)),
             )
             for column, run in runs
             if run.strong_steps >= self._needed_steps[column]

@@ -1,12 +1,18 @@
 """Sound levels, measured on the samples as they came, before resampling takes anything away."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
 
+Level = Sequence[float]
+"""The peak squared sample, the sum of squared samples, and the number of samples."""
 Levels = NDArray[np.float64]
-"""Rows of (peak squared sample, sum of squared samples, number of samples)."""
+"""A level in each row."""
+SILENT: Level = (0.0, 0.0, 0.0)
 
 
 class LevelMeter:
@@ -29,7 +35,7 @@ class LevelMeter:
         counts = np.diff(firsts, append=len(squares))
         rows = np.column_stack([np.maximum.reduceat(squares, firsts), np.add.reduceat(squares, firsts), counts])
         rows[counts == 0] = 0  # reduceat gives an empty stretch its next value
-        rows[0] = merge_levels(np.stack([rows[0], self._open_row]))
+        rows[0] = merge_levels(rows[0].tolist(), self._open_row.tolist())
         self._open_row, self._step = rows[-1], self._step + len(ends)
         return rows[:-1]
 
@@ -37,13 +43,10 @@ class LevelMeter:
         return self._open_row[None]
 
 
-def merge_levels(rows: Levels) -> Levels:
-    merged: Levels = rows.sum(axis=0)
-    merged[0] = rows[:, 0].max()
-    return merged
+def merge_levels(first: Level, second: Level) -> Level:
+    return max(first[0], second[0]), first[1] + second[1], first[2] + second[2]
 
 
-def to_decibels(row: Levels) -> tuple[float, float]:
+def to_decibels(row: Level) -> tuple[float, float]:
     """The peak and the equivalent level, where 0 dB is a sample of 1."""
-    peak_db, equivalent_db = 10 * np.log10(np.maximum([row[0], row[1] / max(row[2], 1)], 1e-20))
-    return float(peak_db), float(equivalent_db)
+    return 10 * math.log10(max(row[0], 1e-20)), 10 * math.log10(max(row[1] / max(row[2], 1), 1e-20))

@@ -116,9 +116,7 @@ class Stream:
         return self._resampler.feed(block), self._meter.feed(block)
 
     def _advance(self, resampled: Floats, levels: Levels, *, last: bool = False) -> list[Event]:
-        frames = self._framer.feed(resampled)
-        if last:
-            frames = np.concatenate([frames, self._framer.finish()])
+        frames = self._framer.feed(resampled, last=last)
         if self._on_frames:
             self._on_frames(frames)
         self._levels = np.concatenate([self._levels, levels])

@@ -57,7 +57,8 @@ class WindowScorer:
     def __init__(self, spec: Spec, run: Runner) -> None:
         self._spec, self._run = spec, run
         self._held = np.empty((0, spec.front_end.mel_bands), np.float32)
-        self.window_count = 0
+        self._mean_kernel = np.full(spec.windowing.window_frames, 1 / spec.windowing.window_frames, np.float32)
+        self._scored_any = False
 
     def feed(self, frames: Floats) -> list[Windows]:
         windowing = self._spec.windowing
@@ -65,7 +66,7 @@ class WindowScorer:
         frames = np.concatenate([self._held, frames])
         count = max(0, (len(frames) - size) // step + 1)
         self._held = frames[count * step :]
-        self.window_count += count
+        self._scored_any |= count > 0
         most = _STREAM_WINDOWS_PER_RUN if windowing.streams else _PATCHES_PER_RUN
         return [
             self._score(frames[at * step : (min(at + most, count) - 1) * step + size]) for at in range(0, count, most)
@@ -73,13 +74,13 @@ class WindowScorer:
 
     def finish(self) -> list[Windows]:
         """A clip shorter than one window is repeated to fill it, as in training."""
-        if self.window_count:
+        if self._scored_any:
             return []
         return [self._score(np.resize(self._held, (self._spec.windowing.window_frames, self._held.shape[1])))]
 
     def _score(self, frames: Floats) -> Windows:
         size, step = self._spec.windowing.window_frames, self._spec.windowing.step_frames
-        levels = sliding_window_view(mean_square(self._spec.front_end, frames), size)[::step].mean(axis=1)
+        levels = np.convolve(mean_square(self._spec.front_end, frames), self._mean_kernel, "valid")[::step]
         if not self._spec.windowing.streams:
             logits = self._run(sliding_window_view(frames, size, axis=0)[::step].transpose(0, 2, 1))[0]
             return Windows(logits, logits, levels)

@@ -73,10 +73,7 @@ def _audacity_lines(recordings: Iterable[Recording]) -> Iterator[tuple[object, .
 
 
 def _dcase_lines(recordings: Iterable[Recording]) -> Iterator[tuple[object, ...]]:
-    yield "filename", "onset", "offset", "event_label"
-    yield from (
-        (str(item.path), event.onset, event.offset, event.label) for item in recordings for event in item.events
-    )
+    return ((str(item.path), event.onset, event.offset, event.label) for item in recordings for event in item.events)
 
 
 def _raven_lines(recordings: Iterable[Recording]) -> Iterator[tuple[object, ...]]:

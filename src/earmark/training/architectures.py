@@ -37,7 +37,7 @@ ARCHITECTURES = {
             compact.Compact,
             FrontEnd(16_000, 512, 372, 64, "power"),
             compact.WINDOWING,
-            Schedule(epochs=40, batch_size=48, part_size=48, learning_rate=0.004, one_cycle=True, weight_decay=0.05),
+            Schedule(epochs=40, batch_size=48, part_size=48, learning_rate=0.008, one_cycle=True, weight_decay=0.05),
             Mixing(),
         ),
         Architecture("paper", paper_networks.paper, PAPER_FRONT_END, _PAPER_WINDOWING, _PAPER_SCHEDULE),

@@ -20,9 +20,9 @@ def _unit(conv: nn.Conv2d, pool: tuple[int, int] | None = None) -> nn.Sequential
 class Compact(Network):
     """Gives two logits per class every eight frames: for the last 2.2 s as a whole, and for one moment."""
 
-    def __init__(self, class_count: int, *, level_blind: bool = True, change_filters: int = 0) -> None:
+    def __init__(self, class_count: int, *, level_blind: bool = True) -> None:
         super().__init__()
-        self.level_blind, self.change_filters = level_blind, change_filters
+        self.level_blind = level_blind
         self.first = nn.Conv2d(1, 16, (3, 4), stride=2, bias=False)
         self.trunk = nn.Sequential(
             nn.BatchNorm2d(16),
@@ -47,25 +47,17 @@ class Compact(Network):
                 head.get_parameter("bias").fill_(-2.5)  # most classes are absent most of the time
         self.constrain()
 
-    def embed(self, frames: Tensor) -> Tensor:
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
         steps = self.trunk(self.first(frames))
-        return torch.relu(steps[:, :, 1:-1] + self.context(steps))
-
-    def judge(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        embedding = torch.relu(steps[:, :, 1:-1] + self.context(steps))
         window = self.mean_head(self.mean_pool(embedding)) + self.max_head(self.max_pool(embedding))
         return window, self.moment_head(embedding)
-
-    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        return self.judge(self.embed(frames))
 
     @torch.no_grad()
     def constrain(self) -> None:
         # A gain adds one number to every cell in decibels, and filters that sum to zero cannot see it.
         if self.level_blind:
             self.first.weight -= self.first.weight.mean(dim=(2, 3), keepdim=True)
-        # Those that sum to zero over time in each band see only change, whatever the microphone or the machine's tone.
-        changes = self.first.weight[: self.change_filters]
-        changes -= changes.mean(dim=2, keepdim=True)
 
     @torch.no_grad()
     def rescale_window_logits(self, scale: float, shift: float) -> None:

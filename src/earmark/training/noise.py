@@ -38,9 +38,9 @@ def generated_clips(folder: Path) -> list[Clip]:
         for index, path in enumerate(paths):
             rng = np.random.default_rng(index)
             samples = coloured_noise(rng, _CLIP_SAMPLES, rng.choice([0, 1, 2, rng.uniform(0, 2)]))
-            if index % 2:
-                samples = mains_hum(rng, _CLIP_SAMPLES) + samples * 10 ** rng.uniform(-6, -0.7)
-            gain = 10 ** rng.uniform(-3.7, -1) if index % 50 else 0
-            soundfile.write(path, samples * gain, RATE_HZ, "PCM_16")
+            if index % 4:
+                samples = mains_hum(rng, _CLIP_SAMPLES) + samples * 10 ** rng.uniform(-7, -1)
+            gain = 10 ** rng.uniform(-3.7, -1) if index % 49 else 0
+            soundfile.write(path, samples * gain, RATE_HZ, "PCM_16" if index % 3 else "FLOAT")
         complete.touch()
-    return [Clip(path, OTHER, f"generated noise {path.stem}", weight=0.6) for path in paths]
+    return [Clip(path, OTHER, f"generated noise {path.stem}", weight=1.5) for path in paths]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from earmark.audio.blocks import Floats, from_array
@@ -14,7 +14,7 @@ from earmark.data.features import Features, Indices
 from earmark.frontend import FLOOR_POWER, band_edges_hz, log_mel
 from earmark.model.spec import OTHER
 from earmark.training import effects
-from earmark.training.compact import EMBEDDING_SIZE, WINDOWING, Compact
+from earmark.training.compact import WINDOWING
 from earmark.training.effects import chance, to_power, uniform
 from earmark.training.loop import Batch, Lesson
 from earmark.training.network import Network
@@ -29,34 +29,23 @@ class Mixing:
     """Each field is a probability per patch unless it names a unit."""
 
     steps_per_epoch: int = 100
-    other_share: float = 0.2
+    other_share: float = 0.25
     second_sound: float = 0.5
-    background: float = 0.3
-    partial_sound: float = 0.25
+    background: float = 0.5
+    partial_sound: float = 0.3
     """The sound starts or ends inside the patch."""
     noise_floor: float = 0.5
     reverberation: float = 0.15
     low_pass: float = 0.12
-    stretch_ratio: float = 0.2
-    shift_bands: float = 3.0
-    equaliser_db: float = 6.0
-    equaliser_knots: int = 6
+    stretch_ratio: float = 0.15
+    shift_bands: float = 1.4
+    equaliser_db: float = 11.0
+    equaliser_knots: int = 14
     gain_db: float = 22.0
-    clear_share: float = 0.3
+    clear_share: float = 0.2
     """A sound with this share of the scene counts as fully present."""
-    presence_weight: float = 0.5
+    presence_weight: float = 1.0
     """Of judging each class alone, against ranking the classes."""
-    teacher_weight: float = 4.0
-
-
-@dataclass(frozen=True)
-class Teacher:
-    """A larger model's description of the training clips, which the network learns to imitate besides the labels."""
-
-    embeddings: Floats
-    offsets: Indices
-    """The row of `embeddings` at which each clip starts."""
-    frames_per_row: int
 
 
 @dataclass(frozen=True)
@@ -64,7 +53,6 @@ class _Sounds:
     power: Tensor
     active: Tensor
     classes: Tensor
-    embeddings: Tensor
     gain: Tensor
     """What `power` must be multiplied by to be as loud as recorded."""
 
@@ -77,12 +65,11 @@ class Scenes(Lesson):
         labels: Sequence[str],
         batch_size: int,
         mixing: Mixing,
-        teacher: Teacher | None = None,
     ) -> None:
         super().__init__()
         self.steps_per_epoch = mixing.steps_per_epoch
         self._features, self._indices, self._batch_size, self._mixing = features, indices, batch_size, mixing
-        self._teacher, self._class_count = teacher, len(labels)
+        self._class_count = len(labels)
         clips = [features.clips[index] for index in indices]
         numbers = {label: number for number, label in enumerate([*labels, OTHER])}
         self._classes = np.array([numbers[clip.label] for clip in clips])
@@ -107,7 +94,6 @@ class Scenes(Lesson):
         hiss_power = to_power(torch.from_numpy(log_mel(front_end, from_array(hiss, front_end.sample_rate))))
         self._hiss = hiss_power / hiss_power.mean()
         self._centres_hz = torch.from_numpy(band_edges_hz(front_end)[1:-1])
-        self.imitator = nn.Conv2d(EMBEDDING_SIZE, teacher.embeddings.shape[1], 1) if teacher else None
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
         for _ in range(self.steps_per_epoch):
@@ -131,7 +117,6 @@ class Scenes(Lesson):
 
         heard = torch.zeros(count, self._class_count + 1, _FRAMES)
         shares = torch.zeros(count, self._class_count + 1)
-        embeddings = torch.zeros_like(first.embeddings)
         for patches, sounds, gain in layers:
             own, whole = sounds.power * gain, scene[patches] + 1e-20
             # A tone stands out by its power and a hiss by the bands that it fills.
@@ -139,8 +124,6 @@ class Scenes(Lesson):
             active_share = share_by_frame * sounds.active
             heard[patches, sounds.classes] += active_share
             shares[patches, sounds.classes] += active_share.sum(1) / sounds.active.sum(1).clamp(min=4)
-            step_share = functional.avg_pool1d(share_by_frame[:, None], WINDOWING.moment_frames, WINDOWING.step_frames)
-            embeddings.index_add_(0, patches, sounds.embeddings * step_share)
         moments = functional.max_pool1d(heard[:, :-1], WINDOWING.step_frames + 1, 1, WINDOWING.step_frames // 2)
         moment_targets = (moments[:, :, _STEP_CENTRES] / mixing.clear_share).clamp(max=1)
 
@@ -155,24 +138,17 @@ class Scenes(Lesson):
         scene = effects.low_pass(scene, rng, mixing.low_pass, self._centres_hz)
         scene *= first.gain * to_power(uniform(rng, -mixing.gain_db, mixing.gain_db, count))
         frames_db = scene.clamp_(min=FLOOR_POWER).log_().mul_(4.3429448)
-        return frames_db[:, None], shares[:, :-1], moment_targets, embeddings
+        return frames_db[:, None], shares[:, :-1], moment_targets
 
     def loss(self, network: Network, batch: Batch) -> Tensor:
-        assert isinstance(network, Compact)
-        frames_db, shares, moment_targets, teacher_embeddings = batch
-        embedding = network.embed(frames_db)
-        window, moment = network.judge(embedding)
+        frames_db, shares, moment_targets = batch
+        window, moment = network(frames_db)
         window, presence = window[:, :, 0, 0], functional.binary_cross_entropy_with_logits
         # Ranking the classes against each other learns faster than judging each alone, and does not hinder that.
         loss, weight = functional.cross_entropy(window, shares, reduction="sum"), self._mixing.presence_weight
         loss = loss + weight * presence(window, (shares / self._mixing.clear_share).clamp(max=1), reduction="sum")
         loss = loss + 0.6 * weight * presence(moment[..., 0], moment_targets, reduction="sum") / moment.shape[2]
-        loss = loss / len(window)
-        if self.imitator is not None:
-            loss = loss + self._mixing.teacher_weight * functional.mse_loss(
-                self.imitator(embedding)[..., 0], teacher_embeddings
-            )
-        return loss
+        return torch.div(loss, len(window))
 
     def _draw(self, rng: np.random.Generator, cumulative_odds: Floats, count: int, partial_share: float) -> _Sounds:
         """Cut a patch from each of `count` clips, scaled so that each clip's loudest frame has a power of 1."""
@@ -199,8 +175,4 @@ class Scenes(Lesson):
         power = effects.equalise(
             effects.shift_bands(power, rng, mixing.shift_bands), rng, mixing.equaliser_db, mixing.equaliser_knots
         )
-        embeddings = torch.zeros(count, 1, positions[:, _STEP_CENTRES].shape[1])
-        if teacher := self._teacher:
-            rows = teacher.offsets[indices][:, None] + positions[:, _STEP_CENTRES] // teacher.frames_per_row
-            embeddings = torch.from_numpy(teacher.embeddings[rows]).transpose(1, 2)
-        return _Sounds(power, active, torch.from_numpy(self._classes[picks]), embeddings, peaks)
+        return _Sounds(power, active, torch.from_numpy(self._classes[picks]), peaks)

@@ -21,7 +21,7 @@ from earmark.training.compact import Compact
 from earmark.training.loop import Lesson, best_device, fit
 from earmark.training.network import Network
 from earmark.training.patches import Patches, cut_patches
-from earmark.training.scenes import Scenes, Teacher
+from earmark.training.scenes import Scenes
 from earmark.training.to_onnx import activation_ranges, pack_weights, to_onnx
 
 _RANGE_PATCHES = 400
@@ -37,7 +37,6 @@ class Plan:
     """Gives the learning curve, the best epoch, the calibration and the thresholds. It may be empty."""
     seed: int = 0
     start: ModelFile | None = None
-    teacher: Teacher | None = None
     credit: str = ""
     licence: str = ""
 
@@ -63,7 +62,7 @@ def make_lesson(plan: Plan) -> Lesson:
     architecture = plan.architecture
     shown = (plan.features, plan.training, plan.labels, architecture.schedule.batch_size)
     if architecture.mixing:
-        return Scenes(*shown, architecture.mixing, plan.teacher)
+        return Scenes(*shown, architecture.mixing)
     return Patches(*shown, architecture.windowing.window_frames)
 
 

@@ -1,0 +1,43 @@
+"""Copy the figures of finished `earmark crossval` folds into results/: python -m benchmarks.collect_runs DATA RUN...
+
+Folds are stored one by one, so a long comparison can be finished bit by bit. Each also gets its accuracy on recorded
+clips alone, which is what sets a random split beside folds 1, 2 and 10.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from earmark.evaluation.clips import accuracy_interval, score_clips
+from earmark.evaluation.runs import FoldResult
+from recipes.corpus import rebuilt_names
+
+
+def main(data: Path, runs: list[Path]) -> None:
+    rebuilt = rebuilt_names(data)
+    for run in runs:
+        target = Path("results/crossval", f"{run.name}.jsonl")
+        stored = [json.loads(line) for line in target.read_text().splitlines()] if target.exists() else []
+        folds, settings = {row["fold"]: row for row in stored}, json.loads((run / "settings.json").read_text())
+        for path in run.glob("fold-*/result.json"):
+            name, result = path.parent.name.removeprefix("fold-"), FoldResult.read(path)
+            folds[name] = {
+                "fold": name,
+                "architecture": settings["architecture"],
+                "epochs": settings["schedule"]["epochs"],
+                "split": settings["split"],
+                "recorded_accuracy": score_clips(
+                    [item for item in result.predictions if item.file not in rebuilt]
+                ).accuracy,
+                "interval": accuracy_interval([result.predictions]),
+                **{key: value for key, value in asdict(score_clips(result.predictions)).items() if key != "confusion"},
+            }
+        target.parent.mkdir(exist_ok=True)
+        target.write_text("".join(json.dumps(folds[name]) + "\n" for name in sorted(folds, key=int)))
+        accuracies = {name: round(folds[name]["accuracy"], 4) for name in sorted(folds, key=int)}
+        print(run.name, accuracies, f"mean {sum(accuracies.values()) / len(accuracies):.2%}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]])

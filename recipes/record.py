@@ -1,0 +1,76 @@
+"""The test of record, and the bundled model: python -m recipes.record DATA [FOLD...]
+
+Folds 1, 2 and 10 each get a model that never saw them. Fold 10's is written into the package; it gives up the tuning
+folds' recorded clips to calibrate on. A stopped run resumes.
+"""
+
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from earmark.atomic import write_json
+from earmark.data.features import Indices
+from earmark.data.splits import apart_from
+from earmark.evaluation.clips import predict
+from earmark.evaluation.runs import FoldResult, summarise
+from earmark.model.file import BUNDLED_PATH, write_model_file
+from earmark.model.model import Model
+from earmark.output.scores import run_text
+from earmark.training.architectures import ARCHITECTURES
+from earmark.training.trainer import Plan, train_model
+from recipes import event_tuning
+from recipes.corpus import RUNS, SPLITS, Corpus
+
+EPOCHS = 180
+BUNDLED_FOLD = "10"
+_BACKGROUND_CREDIT = (
+    "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); ambience and music by their recordists"
+)
+
+
+def make_plan(corpus: Corpus, fold: str) -> Plan:
+    training = np.concatenate([corpus.outside_folds([fold]), corpus.other("training")])
+    validation: Indices = training[:0]
+    if fold == BUNDLED_FOLD:
+        validation = np.concatenate([corpus.calibration(), corpus.other("validation")])
+        training = training[~np.isin(corpus.groups[training], corpus.groups[validation])]
+    training, validation = (
+        apart_from(corpus.features, part, corpus.in_folds([fold])) for part in (training, validation)
+    )
+    compact = ARCHITECTURES["compact"]
+    return Plan(
+        replace(compact, schedule=replace(compact.schedule, epochs=EPOCHS)),
+        corpus.features,
+        training,
+        validation,
+        credit=f"{corpus.urbansound.credit}; {corpus.esc50.credit}; {_BACKGROUND_CREDIT}",
+        licence=corpus.urbansound.licence,
+    )
+
+
+def run_fold(corpus: Corpus, fold: str) -> None:
+    folder = RUNS / "record" / f"fold-{fold}"
+    file, curves = train_model(make_plan(corpus, fold), folder / "checkpoint.npz")
+    if fold == BUNDLED_FOLD:
+        thresholds, steps = event_tuning.tune(event_tuning.earmark_detector(Model(file)), corpus)
+        file = replace(file, spec=replace(file.spec, event_thresholds=thresholds, event_steps=steps))
+    write_model_file(file, BUNDLED_PATH if fold == BUNDLED_FOLD else folder / "model.earmark")
+    predictions = predict(Model(file), corpus.features, corpus.in_folds([fold]))
+    write_json(folder / "result.json", asdict(FoldResult(predictions, curves)))
+
+
+def main(data: Path, folds: list[str]) -> None:
+    corpus = Corpus(data)
+    for fold in folds:
+        run_fold(corpus, fold)
+    files = {fold: RUNS / "record" / f"fold-{fold}/result.json" for fold in SPLITS["test_folds"]}
+    if all(path.exists() for path in files.values()):
+        summary = summarise("compact", EPOCHS, {fold: FoldResult.read(path) for fold, path in files.items()})
+        write_json(Path("results/record.json"), asdict(replace(summary, curves={})))
+        print(run_text(summary))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or SPLITS["test_folds"])

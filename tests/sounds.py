@@ -1,0 +1,98 @@
+"""Generated audio for the tests."""
+
+import subprocess
+from pathlib import Path
+
+import av
+import numpy as np
+import soundfile
+
+from earmark.model.file import ModelFile
+from earmark.model.spec import Spec
+from scripts import make_scene
+
+RATE_HZ = make_scene.RATE_HZ
+
+
+def siren(duration_s=4.0):
+    rng = np.random.default_rng(0)
+    samples = 0.3 * make_scene.siren(duration_s, rng)[: int(duration_s * RATE_HZ)]
+    return (samples + 0.002 * rng.standard_normal(len(samples))).astype(np.float32)
+
+
+def pcm(samples):
+    return (np.clip(samples, -1, 1) * 32767).round().astype("<i2")
+
+
+def example(kind, rng, rate_hz=16_000):
+    """One of three kinds of sound that any network can tell apart, never twice the same."""
+    time_s = np.arange(int(rng.uniform(0.8, 3.5) * rate_hz)) / rate_hz
+    noise = rng.standard_normal(len(time_s))
+    sound = {
+        "beeps": np.sin(2 * np.pi * rng.uniform(2500, 3500) * time_s) * (time_s * rng.uniform(4, 6) % 1 < 0.5),
+        "knocks": noise * np.exp(-25 * (time_s * rng.uniform(2, 3) % 1)),
+        "warble": np.sin(2 * np.pi * rng.uniform(500, 700) * time_s + 40 * np.sin(rng.uniform(18, 25) * time_s)),
+    }[kind]
+    return 0.2 * sound + 0.002 * noise
+
+
+def write_class_folders(root, clips_per_class=10):
+    rng = np.random.default_rng(0)
+    for kind in ("beeps", "knocks", "warble"):
+        (root / kind).mkdir(parents=True)
+        for number in range(clips_per_class):
+            soundfile.write(root / kind / f"{kind}{number}.wav", example(kind, rng), 16_000)
+    return root
+
+
+def encode(target, samples, codec, rate_hz=RATE_HZ, bit_rate=96_000, **options):
+    """Write mono samples through FFmpeg."""
+    with av.open(str(target), "w", **options) as container:
+        stream = container.add_stream(codec, rate=48_000 if "opus" in codec else rate_hz, layout="mono")
+        stream.bit_rate = bit_rate
+        for at in range(0, len(samples), 2**16):
+            frame = av.AudioFrame.from_ndarray(np.float32(samples[None, at : at + 2**16]), "flt", "mono")
+            frame.rate, frame.pts = rate_hz, at
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return target
+
+
+def c_frames(folder, samples, bands):
+    """The frames that the exported C front end in `folder` makes of int16 samples."""
+    sources = [Path(__file__).with_name("print_frames.c"), folder / "earmark_frontend.c"]
+    subprocess.run(
+        ["cc", "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-I", folder, *sources, "-o", folder / "frames"],
+        check=True,
+    )
+    return np.frombuffer(subprocess.check_output(folder / "frames", input=samples.tobytes()), np.float32).reshape(
+        -1, bands
+    )
+
+
+def untrained_model(name, class_count, patches):
+    """One of the paper's networks with random weights, ready to export."""
+    import torch
+
+    from earmark.training.architectures import ARCHITECTURES
+    from earmark.training.to_onnx import activation_ranges, to_onnx
+
+    torch.manual_seed(0)
+    architecture, ones = ARCHITECTURES[name], [1] * class_count
+    network = architecture.build(class_count)
+    for parameter in network.parameters():
+        parameter.data += 0.002 * torch.randn_like(parameter)  # a bias of all zeros would be left out of the graph
+    network.layers[-1].weight.data *= 8  # so that its scores are far from even
+    graph = to_onnx(network, architecture)
+    labels = [f"class {number}" for number in range(class_count)]
+    spec = Spec(
+        name,
+        labels,
+        architecture.front_end,
+        architecture.windowing,
+        ones,
+        ones,
+        ones,
+        activation_ranges(graph, patches),
+    )
+    return ModelFile(spec, graph.SerializeToString())

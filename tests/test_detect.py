@@ -1,0 +1,234 @@
+import csv
+import shutil
+import subprocess
+import tracemalloc
+from datetime import datetime
+from pathlib import Path
+
+import crowsetta
+import numpy as np
+import pytest
+import sed_eval
+import soundfile
+import soxr
+from distributed import Client, LocalCluster
+
+import earmark
+from earmark.audio.clock import recording_start
+from earmark.jobs import detect
+from earmark.model.events import EventFinder
+from earmark.model.levels import LevelMeter
+from tests import sounds
+from tests.conftest import EARMARK, wait_until
+from tests.sounds import RATE_HZ
+
+
+@pytest.fixture(scope="module")
+def events(model, scene):
+    return list(model.detect(sounds.pcm(scene), sample_rate=RATE_HZ))
+
+
+def test_the_scenes_events_are_found_in_their_places(events):
+    assert [event.label for event in events] == ["siren", "car_horn", "gun_shot", "siren"]
+    assert [event.onset for event in events] == pytest.approx([3, 13, 18, 23], abs=0.45)
+    assert [event.offset for event in events] == pytest.approx([10, 14.2, 19, 28], abs=0.7)
+
+
+def test_levels_are_those_of_the_samples(model, scene, events):
+    for event in events:
+        inside = scene[round(event.onset * RATE_HZ) : round(event.offset * RATE_HZ)]
+        assert event.peak_db == pytest.approx(20 * np.log10(np.abs(inside).max()), abs=0.1)
+        assert event.leq_db == pytest.approx(10 * np.log10(np.mean(inside**2)), abs=0.1)
+    shifted = next(model.detect(sounds.pcm(scene), sample_rate=RATE_HZ, calibration_db=94))
+    assert (shifted.peak_db, shifted.leq_db) == pytest.approx((events[0].peak_db + 94, events[0].leq_db + 94))
+
+
+def test_two_classes_at_once(model, scene):
+    mixed = scene.copy()
+    mixed[6 * RATE_HZ : 8 * RATE_HZ] += scene[13 * RATE_HZ : 15 * RATE_HZ]
+    assert {event.label for event in model.detect(mixed, sample_rate=RATE_HZ) if event.onset < 6.7 < event.offset} == {
+        "siren",
+        "car_horn",
+    }
+
+
+@pytest.mark.parametrize("size", [128, 1000, 16_384, 10**7])
+def test_blocks_give_the_files_events(model, scene, scene_file, size):
+    stream, found, samples, buffer = (
+        model.stream(sample_rate=RATE_HZ),
+        [],
+        sounds.pcm(scene),
+        np.zeros(size, np.float32),
+    )
+    for at in range(0, len(samples), size):
+        count = len(samples[at : at + size])
+        buffer[:count] = samples[at : at + size] / 32768
+        found += stream.feed(buffer[:count])
+    assert found + stream.finish() == list(model.detect(scene_file))
+
+
+def test_a_start_is_known_within_a_second_of_audio(model, scene):
+    stream = model.stream(sample_rate=RATE_HZ)
+    for block in np.array_split(scene[: 19 * RATE_HZ], 1000):
+        stream.feed(block)
+    assert [event.label for event in stream.open_events] == ["gun_shot"]
+
+
+@pytest.mark.parametrize("duration_s", [0.001, 0.3, 0.6, 1.5, 3.37])
+def test_events_stay_inside_short_audio(model, duration_s):
+    found = list(model.detect(sounds.siren()[: int(duration_s * RATE_HZ)], sample_rate=RATE_HZ, threshold=0.001))
+    assert all(0 <= event.onset < event.offset <= duration_s + 0.001 for event in found)
+    assert duration_s < 3 or any(event.offset == pytest.approx(duration_s, abs=0.002) for event in found)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_events_do_not_depend_on_how_steps_arrive(seed):
+    rng = np.random.default_rng(seed)
+    scores, levels = rng.random((200, 3), np.float32) ** 6, rng.integers(1, 99, (200, 3)).astype(float)
+
+    def find(cuts):
+        finder = EventFinder("abc", [0.5, 0.7, 0.3], [1, 1, 3], 0.2)
+        found = [event for part in np.split(np.arange(200), cuts) for event in finder.feed(scores[part], levels[part])]
+        return found + finder.feed(scores[:0], levels[:0], last=True)
+
+    assert find(np.sort(rng.integers(200, size=60))) == find([]) != []
+
+
+def test_the_meter_loses_no_sample_between_blocks():
+    rng = np.random.default_rng(0)
+    samples, meter = rng.standard_normal((1000, 2), np.float32), LevelMeter(100, 0.1)
+    blocks = np.split(samples, np.unique(rng.integers(1, 1000, size=200)))
+    rows = np.concatenate([*map(meter.feed, blocks), meter.finish()])
+    expected = [(part.max(), part.sum(), part.size) for part in np.split(samples**2, range(5, 1000, 10))]
+    np.testing.assert_allclose(rows, expected, rtol=1e-5)
+
+
+def test_memory_does_not_grow_with_length(model, scene):
+    def peak_bytes(repeats):
+        stream = model.stream(sample_rate=RATE_HZ)
+        tracemalloc.start()
+        for _ in range(repeats):
+            stream.feed(scene)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(30) < 1.1 * peak_bytes(3)
+
+
+def test_options(cli, scene_file):
+    assert {row["label"] for row in cli("detect", scene_file, "--labels", "Car Horn, gun_shot").rows} == {
+        "car_horn",
+        "gun_shot",
+    }
+    assert cli("detect", scene_file, "--threshold", 1).rows == []
+    cli("detect", scene_file, "--labels", "cat").refused("cat", "dog_bark")
+    cli("detect", scene_file, "--threshold", 50).refused("threshold")
+    cli("detect", scene_file, "--start", "3/9/26").refused("2026-09-03")
+
+
+def test_a_finished_stream_takes_no_more(model):
+    stream = model.stream(sample_rate=8000)
+    assert stream.finish() == []
+    with pytest.raises(earmark.EarmarkError, match="finished"):
+        stream.feed(np.zeros(10))
+
+
+def test_raven_times_run_on_over_files(cli, scene_file, tmp_path, events):
+    second = shutil.copy(scene_file, tmp_path / "second.wav")
+    cli("detect", scene_file, second, "--format", "raven", "-o", tmp_path / "table.txt")
+    boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "table.txt").to_bbox()
+    expected = [(event.label, pytest.approx(event.onset + shift_s)) for shift_s in (0, 30) for event in events]
+    assert [(box.label, box.onset) for box in boxes] == expected
+    last = list(csv.DictReader((tmp_path / "table.txt").read_text().splitlines(), delimiter="\t"))[-1]
+    assert (last["Begin Path"], float(last["File Offset (s)"])) == (str(second), events[-1].onset)
+
+
+def test_audacity_and_dcase_are_read_by_others(cli, scene_file, tmp_path, events):
+    for name in ("audacity", "dcase"):
+        cli("detect", scene_file, "--format", name, "-o", tmp_path / f"{name}.txt")
+    expected = [(event.onset, event.offset, event.label) for event in events]
+    labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "audacity.txt")
+    assert list(zip(labels.start_times, labels.end_times, labels.labels, strict=True)) == expected
+    listed = sed_eval.io.load_event_list(str(tmp_path / "dcase.txt"))
+    assert [(item.onset, item.offset, item.event_label) for item in listed] == expected
+
+
+@pytest.mark.parametrize("format_name", ["raven", "audacity", "dcase", "csv"])
+def test_evaluate_reads_what_detect_writes(cli, scene_file, format_name):
+    cli("detect", scene_file, "--format", format_name, "-o", scene_file.with_suffix(".txt"))
+    assert cli("evaluate", scene_file.parent, "--format", "json").json["onsets"]["f1"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "comment", "expected"),
+    [
+        ("20260903_193130.WAV", "", "2026-09-03T19:31:30"),
+        ("S4A0123_20260903T193130Z.flac", "", "2026-09-03T19:31:30+00:00"),
+        ("cam 2026-09-03 19.31.30.m4a", "", "2026-09-03T19:31:30"),
+        ("20260903_193130.WAV", "Recorded at 19:31:30 03/09/2026 (UTC-3:30) by AudioMoth", "2026-09-03T19:31:30-03:30"),
+        ("5E8873AC.WAV", "Recorded at 10:25:00 04/05/2020 (UTC) by AudioMoth", "2020-05-04T10:25:00+00:00"),
+        ("20261399_193130.WAV", "", None),
+        ("take 12.wav", "", None),
+    ],
+)
+def test_start_times(name, comment, expected):
+    start = recording_start(Path(name), comment)
+    assert (start and start.isoformat()) == expected
+
+
+def test_clock_times(cli, scene_file, events):
+    start = "2026-09-03T23:59:59+02:00"
+    clock = cli("detect", scene_file, "--start", start).rows[0]["onset_time"]
+    assert clock.endswith("+02:00")
+    assert (datetime.fromisoformat(clock) - datetime.fromisoformat(start)).total_seconds() == events[0].onset
+
+
+@pytest.fixture
+def archive(scene, tmp_path):
+    for site in range(6):
+        (folder := tmp_path / f"archive/site{site}").mkdir(parents=True)
+        soundfile.write(
+            folder / "night.wav", np.tile(soxr.resample(np.roll(scene, site * 9999), RATE_HZ, 8000), 20), 8000
+        )
+    return tmp_path / "archive"
+
+
+def results_in(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("[!.]*.csv")}
+
+
+def test_a_killed_archive_run_resumes(cli, spawn, archive, tmp_path, monkeypatch):
+    cli("detect", archive, "-o", f"{tmp_path}/whole/")
+    whole = results_in(tmp_path / "whole")
+    assert sorted(whole) == [f"site{site}/night.wav.csv" for site in range(6)]
+    process = spawn(*EARMARK, "detect", archive, "-o", f"{tmp_path}/broken/")
+    wait_until(lambda: results_in(tmp_path / "broken"))
+    process.kill()
+    process.wait()
+    assert results_in(tmp_path / "broken").items() <= whole.items()
+    cli("detect", archive, "-o", tmp_path / "broken")
+    assert results_in(tmp_path / "broken") == whole
+
+    read, detect_file = [], detect.detect_file
+    monkeypatch.setattr(detect, "detect_file", lambda job, path: read.append(path) or detect_file(job, path))
+    (archive / "site3/night.wav").touch()
+    cli("detect", archive, "-o", tmp_path / "broken")
+    assert read == [archive / "site3/night.wav"]
+
+
+def test_one_name_in_two_runs_is_kept_apart(cli, siren_file, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    for path in (siren_file, shutil.copy(siren_file, tmp_path / "elsewhere"), siren_file):
+        cli("detect", path, "-o", f"{tmp_path}/out/")
+    assert len(set(results_in(tmp_path / "out").values())) == len(results_in(tmp_path / "out")) == 2
+
+
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(spawn, archive):
+    local = subprocess.check_output([*EARMARK, "detect", archive])
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        process = spawn(*EARMARK, "detect", archive, "--scheduler", cluster.scheduler_address, stdout=subprocess.PIPE)
+        wait_until(lambda: all(any("detect" in str(key) for key in keys) for keys in client.processing().values()))
+        cluster.workers[0].process.process._process.kill()
+        assert (process.communicate(timeout=120)[0], process.returncode) == (local, 0)

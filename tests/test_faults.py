@@ -1,0 +1,124 @@
+"""No fault while writing may lose what was there, or leave a part of something."""
+
+import csv
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from subprocess import PIPE
+
+import pytest
+
+from earmark.model.file import BUNDLED_PATH
+from tests.conftest import EARMARK, wait_until
+
+WRITERS = {
+    "out.csv": "classify scene.wav -o",
+    "out.txt": "detect scene.wav --format raven -o",
+    "out.html": "detect scene.wav --report",
+    "out.png": "plot scene.wav -o",
+    "out.onnx": "export --to onnx -o",
+    "out.json": "evaluate list.csv -o",
+}
+
+
+@pytest.fixture
+def folder(scene_file, monkeypatch):
+    monkeypatch.chdir(scene_file.parent)
+    scene_file.with_name("list.csv").write_text("file,label\nscene.wav,siren\n")
+    return scene_file.parent
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_full_disk_keeps_the_old_output(folder, name):
+    (folder / name).write_text("precious")
+    before = sorted(folder.iterdir())
+    done = subprocess.run(
+        [*EARMARK, *WRITERS[name].split(), name],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+    )
+    assert (done.returncode, done.stderr.count("\n"), "too large" in done.stderr) == (1, 1, True), done.stderr
+    assert ((folder / name).read_text(), sorted(folder.iterdir())) == ("precious", before)
+
+
+@pytest.mark.parametrize(
+    "command", [*WRITERS.values(), "train list.csv -o", "crossval list.csv -o", "export --to c -o"]
+)
+def test_an_output_that_cannot_be_written_is_refused(cli, folder, command):
+    cli(*command.split(), "scene.wav/out.png").refused("cannot write")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "classify scene.wav -o link",
+        "classify link -o scene.wav",
+        "classify list.csv -o scene.wav",
+        "classify scene.wav --model model -o model",
+        "detect . --report scene.wav",
+        "evaluate list.csv -o list.csv",
+        "train list.csv --from model -o model",
+        "export model --to onnx -o model",
+        "inspect model -o model",
+    ],
+)
+def test_an_output_never_replaces_an_input(cli, folder, command):
+    (folder / "link").symlink_to("scene.wav")
+    shutil.copy(BUNDLED_PATH, "model")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    cli(*command.split()).refused("name another output")
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_run_in_which_every_file_fails_keeps_the_old_output(cli, folder):
+    (folder / "out.csv").write_text("precious")
+    cli("classify", "absent.wav", "-o", "out.csv").refused("absent.wav")
+    assert (folder / "out.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("command", ["classify", "detect"])
+def test_being_stopped_keeps_the_old_output(spawn, folder, command, number):
+    for copy in range(2000):
+        os.link("scene.wav", f"{copy}.wav")
+    (folder / "out.csv").write_text("precious")
+    process = spawn(*EARMARK, command, ".", "-o", "out.csv", stderr=PIPE)
+    wait_until(lambda: list(folder.glob(".*.partial")))
+    process.send_signal(number)
+    errors = process.communicate(timeout=60)[1]
+    assert (folder / "out.csv").read_text() == "precious"
+    if number != signal.SIGKILL:
+        assert (process.returncode, errors, list(folder.glob(".*"))) == (130, b"earmark: stopped\n", [])
+
+
+def test_a_closed_pipe_is_quiet_and_a_full_one_is_a_line(spawn, folder):
+    process = spawn(*EARMARK, "detect", "scene.wav", stdout=PIPE, stderr=PIPE)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 141)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*EARMARK, "detect", "scene.wav"], stdout=full, stderr=PIPE)
+    assert (done.returncode, done.stderr) == (1, b"earmark: No space left on device\n")
+
+
+@pytest.mark.parametrize(("format_name", "separator"), [("csv", ","), ("dcase", "\t"), ("raven", "\t")])
+def test_names_stay_text_in_a_spreadsheet(cli, folder, awkward_model, format_name, separator):
+    os.rename("scene.wav", "=cmd|x\t\n.wav")
+    rows = list(
+        csv.reader(
+            cli("detect", ".", "--model", awkward_model, "--format", format_name).out.splitlines(), delimiter=separator
+        )
+    )
+    assert len({len(row) for row in rows}) == 1
+    assert "'=1+1" in rows[1]
+    assert not any(cell.startswith("=") for row in rows for cell in row)
+
+
+def test_plot_draws_any_name_and_one_clip_per_class(cli, class_folders, folder):
+    os.rename("scene.wav", "$x^$ \\.wav")
+    assert cli("plot", "$x^$ \\.wav", "-o", "one.png").status == 0
+    cli("plot", class_folders, "--per-class", "--paper", "-o", "classes.svg")
+    assert all(f"<!-- {kind} -->" in (folder / "classes.svg").read_text() for kind in ("beeps", "knocks", "warble"))

@@ -1,0 +1,50 @@
+import librosa
+import numpy as np
+import pytest
+
+from earmark.audio.blocks import Audio, from_array
+from earmark.frontend import log_mel, mean_square
+from earmark.training.architectures import ARCHITECTURES
+from tests import sounds
+
+COMPACT = ARCHITECTURES["compact"].front_end
+
+
+@pytest.mark.parametrize("name", ["compact", "paper", "piczak", "alexnet"])
+@pytest.mark.parametrize("resampled", [False, True])
+def test_matches_librosa(name, resampled, scene):
+    front_end = ARCHITECTURES[name].front_end
+    rate_hz = 48_000 if resampled else front_end.sample_rate
+    mel = librosa.feature.melspectrogram(
+        y=librosa.resample(scene, orig_sr=rate_hz, target_sr=front_end.sample_rate),
+        sr=front_end.sample_rate,
+        n_fft=front_end.fft_size,
+        hop_length=front_end.hop_samples,
+        n_mels=front_end.mel_bands,
+    )
+    expected = librosa.power_to_db(mel, ref=1, top_db=None).T
+    frames = log_mel(front_end, from_array(scene, rate_hz))
+    assert frames.shape == expected.shape
+    assert np.abs(frames - expected)[expected > expected.max(axis=1, keepdims=True) - 60].max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_frames_do_not_depend_on_the_blocks(seed):
+    rng = np.random.default_rng(seed)
+    rate_hz = int(rng.choice([8000, 16_000, 44_100, 96_000]))
+    samples = rng.standard_normal((rng.integers(10, 40_000), rng.integers(1, 4)), np.float32)
+    blocks = np.split(samples, np.sort(rng.integers(len(samples), size=30)))
+    whole = log_mel(COMPACT, Audio(rate_hz, iter([samples])))
+    np.testing.assert_allclose(log_mel(COMPACT, Audio(rate_hz, iter(blocks))), whole, atol=0.01)
+
+
+def test_only_the_papers_front_end_lets_opposite_channels_cancel():
+    mono = sounds.siren()
+    opposed = np.stack([mono, -mono], axis=1)
+    np.testing.assert_allclose(*(log_mel(COMPACT, from_array(item, 16_000)) for item in (mono, opposed)), atol=1e-3)
+    assert log_mel(ARCHITECTURES["paper"].front_end, from_array(opposed, 44_100)).max() == pytest.approx(-100)
+
+
+def test_frames_tell_the_level():
+    tone = 0.1 * np.sin(np.arange(16_000) * 0.5)
+    assert mean_square(COMPACT, log_mel(COMPACT, from_array(tone, 16_000)))[5:-5] == pytest.approx(0.005, rel=0.05)

@@ -1,0 +1,124 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+import earmark
+from earmark.jobs import experiment
+from earmark.training import loop
+from earmark.training.architectures import ARCHITECTURES
+from tests import sounds
+from tests.conftest import ROOT
+
+
+@pytest.fixture(autouse=True)
+def short_epochs(monkeypatch):
+    compact = ARCHITECTURES["compact"]
+    monkeypatch.setitem(ARCHITECTURES, "compact", replace(compact, mixing=replace(compact.mixing, steps_per_epoch=20)))
+
+
+def write_manifest(folder, fold_of, group_of=lambda path: ""):
+    rows = [f"{path},{path.parent.name},{fold_of(path)},{group_of(path)}\n" for path in sorted(folder.rglob("*.wav"))]
+    (folder / "list.csv").write_text("file,label,fold,group\n" + "".join(rows))
+    return folder / "list.csv"
+
+
+def three_folds(path):
+    return int(path.stem[-1]) % 3 + 1
+
+
+def test_a_users_sounds_are_learned_and_exported(cli, class_folders, tmp_path):
+    path = tmp_path / "mine.earmark"
+    scores = cli("train", class_folders, "--from", "default", "--epochs", 6, "-o", path, "--format", "json").json
+    assert (scores["clips"], scores["accuracy"]) == (6, 1)
+    model, rng = earmark.load(path), np.random.default_rng(5)
+    assert [
+        model.classify(sounds.example(kind, rng), sample_rate=16_000).label for kind in model.labels
+    ] == model.labels
+    assert model.classify(rng.normal(0, 0.01, 50_000), sample_rate=16_000).label == "other"
+    assert "non-commercial" in model.spec.licence
+
+    again = cli("evaluate", class_folders, "--model", path, "--format", "json")
+    assert again.json == scores
+    assert "24 of the 30 clips were in the model's training" in again.err
+    assert cli("export", path, "--to", "c", "-o", tmp_path / "c").status == 0
+
+
+def test_faults_are_named_before_training_and_the_old_model_stays(cli, class_folders, tmp_path):
+    (path := tmp_path / "old.earmark").write_text("precious")
+    cli("train", class_folders, "-o", path, "--arch", "resnet").refused("googlenet")
+    cli("train", class_folders, "-o", path, "--arch", "paper", "--from", "default").refused("compact")
+    cli("train", class_folders, "-o", path, "--test-folds", 3).refused("no folds")
+    cli("train", write_manifest(class_folders, lambda path: path.parent.name), "-o", path).refused(
+        "no clips are left", "warble"
+    )
+    for name in ("beeps/bad.wav", "knocks/worse.wav"):
+        (class_folders / name).write_text("junk")
+    assert [name in cli("train", class_folders, "-o", path).err for name in ("bad.wav", "worse.wav")] == [True, True]
+    (class_folders / "rare").mkdir()
+    shutil.copy(class_folders / "beeps/beeps0.wav", class_folders / "rare")
+    cli("train", class_folders, "-o", path).refused("'rare' has 1")
+    assert path.read_text() == "precious"
+
+
+def test_a_recording_on_both_sides_is_an_error_unless_asked_for(cli, class_folders, tmp_path):
+    leaky = write_manifest(
+        class_folders, three_folds, lambda path: path.stem if path.stem[-1] > "1" else path.stem[:-1]
+    )
+    common = [leaky, "--arch", "sbcnn", "--epochs", 1, "--folds", 1, "-o", tmp_path / "run"]
+    cli("crossval", *common).refused("both sides", "beeps0.wav")
+    assert cli("crossval", *common, "--split", "random").out.startswith("RANDOM SPLIT")
+    assert "RANDOM SPLIT" in (tmp_path / "run/summary.json").read_text()
+
+
+def test_a_model_is_not_tested_on_what_its_start_was_taught(cli, class_folders, tmp_path):
+    start = ROOT / "tests/stored/format-1.earmark"  # trained on these same sounds
+    cli("crossval", class_folders, "--from", start, "-o", tmp_path / "run").refused("starting model was trained on")
+
+
+def test_no_test_clip_reaches_the_plan(class_folders, tmp_path):
+    shutil.copy(class_folders / "beeps/beeps0.wav", class_folders / "beeps/copy1.wav")
+    data = earmark.data.layouts.read_data_set(write_manifest(class_folders, three_folds))
+    prepared = experiment.Experiment(data, experiment.Settings(), tmp_path / "cache")
+    test = np.array([at for at, clip in enumerate(data.clips) if clip.fold == "1"])
+    plan = prepared.plan(test)
+    used = prepared.features.digests[np.concatenate([plan.training, plan.validation])]
+    assert not set(used) & set(prepared.features.digests[test])
+    assert not set(plan.training) & set(plan.validation)
+
+
+@pytest.mark.parametrize("name", ["compact", "paper"])
+def test_a_stopped_run_resumes_to_the_same_result(cli, class_folders, tmp_path, monkeypatch, name):
+    command = [
+        "crossval",
+        write_manifest(class_folders, three_folds),
+        "--arch",
+        name,
+        "--epochs",
+        3,
+        "--folds",
+        2,
+        "-o",
+    ]
+    whole = cli(*command, tmp_path / "whole")
+    save = loop._save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_save", save_and_stop)
+        assert [cli(*command, tmp_path / "broken").status for _ in range(2)] == [130, 130]
+    assert (cli(*command, tmp_path / "broken").out, whole.status) == (whole.out, 0)
+    for part in ("fold-2/model.earmark", "fold-2/predictions.csv", "summary.json", "confusion.png", "curves.png"):
+        assert (tmp_path / "broken" / part).read_bytes() == (tmp_path / "whole" / part).read_bytes()
+    assert len(json.loads((tmp_path / "whole/summary.json").read_text())["curves"]["2"]) == 3
+
+    cli(*command, tmp_path / "whole", "--seed", 1).refused("other seed")
+    soundfile.write(class_folders / "beeps/beeps3.wav", np.ones(9000) / 9, 16_000)
+    cli(*command, tmp_path / "whole").refused("other data")
+    cli(*command, class_folders).refused("is not a run")
