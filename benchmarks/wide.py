@@ -19,6 +19,7 @@ import earmark
 from benchmarks.inputs import EARMARK, clip_folder, linked, recording
 from benchmarks.timing import median_s, run, save
 from earmark.audio.decode import open_audio
+from earmark.data.published import read_urbansound8k
 from earmark.parallel import ordered_map
 from tests.sounds import write_class_folders
 
@@ -107,6 +108,22 @@ def memory(data: Path, out: Path) -> dict:
     return figures
 
 
+def training_memory(data: Path, out: Path) -> dict:
+    """Peak megabytes on UrbanSound8K, and with each of its clips under ten names."""
+    originals, figures = read_urbansound8k(data / "UrbanSound8K").clips, {}
+    for copies in (1, 10):
+        paths = sorted(linked("urbansound", [clip.path for clip in originals], copies * len(originals)).iterdir())
+        rows = [
+            f"{path.absolute()},{clip.label},{clip.group}\n"
+            for path, clip in zip(paths, originals * copies, strict=True)
+        ]
+        (out / "clips.csv").write_text("file,label,group\n" + "".join(rows))
+        figures[f"{len(paths):,} clips"] = peak_memory(
+            EARMARK, "train", out / "clips.csv", "--epochs", 2, "-o", out / "model"
+        )["peak_mb"]
+    return figures
+
+
 def cores(data: Path, out: Path) -> dict:
     figures = {}
     for name, path in (
@@ -147,7 +164,9 @@ def streams(data: Path, out: Path) -> dict:
     return figures
 
 
-SECTIONS = {section.__name__: section for section in (start_up, clips, recordings, memory, cores, streams)}
+SECTIONS = {
+    section.__name__: section for section in (start_up, clips, recordings, memory, training_memory, cores, streams)
+}
 
 if __name__ == "__main__":
     stored = Path("results/wide.json")

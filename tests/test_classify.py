@@ -121,6 +121,13 @@ def test_folders_hidden_files_and_names(cli, siren_file, tmp_path):
     assert list(rows[0]) == ["file", "label", "score", "scores"]
 
 
+def test_a_folder_without_audio_does_not_stop_the_rest(cli, siren_file, tmp_path):
+    (tmp_path / "empty").mkdir()
+    outcome = cli("classify", tmp_path / "empty", siren_file)
+    outcome.refused("no audio files")
+    assert len(outcome.rows) == 1
+
+
 def test_a_name_that_is_not_utf8(siren_file, tmp_path):
     os.rename(siren_file, os.fsencode(tmp_path) + b"/caf\xe9.wav")
     assert b"caf\xe9.wav,siren" in subprocess.check_output([*EARMARK, "classify", tmp_path])

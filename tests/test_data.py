@@ -60,6 +60,7 @@ def test_label_files_as_people_save_them(tmp_path, text, way):
         ("2\t1\tdog\n", "line 1: the label ends"),
         ("1\t2\tdog\n3\tsoon\tdog\n", "line 2"),
         ("1\tsoon\tdog\n3\t4\tdog\n", "line 1"),
+        ("a.wav\tn/a\t2\tdog\nb.wav\t3\t4\tdog\n", "line 1"),
         ("0:01\t0:02\tdog\n", "no rows"),
         ("1,5,2,25,dog\n", "commas mark both"),
         ("-1\t2\tdog\n", "not a time"),
@@ -80,7 +81,7 @@ def test_unclear_label_files_name_the_cause(tmp_path, text, cause):
         MANIFEST,
         MANIFEST.replace("file,label,fold", " File Name ,CLASS,Fold").replace("/", "\\"),
         MANIFEST.replace("beeps/", "").replace(".wav", "").replace(",2", ",2.0").replace("beeps,2", "Beeps,2"),
-        MANIFEST.replace("beeps/", "C:\\Users\\me\\beeps\\").replace(".wav", ".WAV"),
+        MANIFEST.replace("beeps/", "C:\\Users\\me\\beeps\\").replace(".wav", ".WAV").replace(",1", ",1E+00"),
     ],
 )
 def test_manifests_as_people_save_them(class_folders, text, way):
@@ -96,6 +97,7 @@ def test_manifests_as_people_save_them(class_folders, text, way):
         ("name,kind\na,b\n", "columns file, label"),
         (MANIFEST + "beeps/beeps2.wav,,1\n", "line 5: the label is missing"),
         (MANIFEST + "beeps/beeps2.wav,beeps\n", "line 5: the fold is missing"),
+        (MANIFEST + "beeps/beeps2.wav,beeps,#DIV/0!\n", "line 5: the fold is missing"),
         (MANIFEST + "knocks/beeps2.wav,beeps,1\n", "line 5: 'knocks/beeps2.wav' is not in"),
         (MANIFEST + "beeps/beeps2.wav,dog, big,1\n", "line 5: more cells"),
     ],

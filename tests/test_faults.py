@@ -1,5 +1,6 @@
 """No fault while writing may lose what was there, or leave a part of something."""
 
+import contextlib
 import csv
 import os
 import resource
@@ -74,10 +75,25 @@ def test_an_output_never_replaces_an_input(cli, folder, command):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.parametrize("has_nameless_files", [True, False])
+def test_a_private_output_stays_private(cli, folder, monkeypatch, has_nameless_files):
+    if not has_nameless_files:
+        monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY)  # as a system without it reads the flag
+    (output := folder / "out.csv").touch(0o600)
+    cli("detect", "scene.wav", "-o", output)
+    assert (output.stat().st_mode & 0o777, "siren" in output.read_text(), list(folder.glob(".*"))) == (0o600, True, [])
+
+
 def test_a_run_in_which_every_file_fails_keeps_the_old_output(cli, folder):
     (folder / "out.csv").write_text("precious")
     cli("classify", "absent.wav", "-o", "out.csv").refused("absent.wav")
     assert (folder / "out.csv").read_text() == "precious"
+
+
+def is_writing(process, folder):
+    """Whether it holds a nameless file in `folder`, and is past setting that up."""
+    with contextlib.suppress(FileNotFoundError), os.scandir(f"/proc/{process.pid}/fd") as links:
+        return sum(os.readlink(link).startswith(f"{folder}/#") for link in links) == 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -87,12 +103,12 @@ def test_being_stopped_keeps_the_old_output(spawn, folder, command, number):
         os.link("scene.wav", f"{copy}.wav")
     (folder / "out.csv").write_text("precious")
     process = spawn(*EARMARK, command, ".", "-o", "out.csv", stderr=PIPE)
-    wait_until(lambda: list(folder.glob(".*.partial")))
+    wait_until(lambda: is_writing(process, folder))
     process.send_signal(number)
     errors = process.communicate(timeout=60)[1]
-    assert (folder / "out.csv").read_text() == "precious"
+    assert ((folder / "out.csv").read_text(), list(folder.glob(".*"))) == ("precious", [])
     if number != signal.SIGKILL:
-        assert (process.returncode, errors, list(folder.glob(".*"))) == (130, b"earmark: stopped\n", [])
+        assert (process.returncode, errors) == (130, b"earmark: stopped\n")
 
 
 def test_a_closed_pipe_is_quiet_and_a_full_one_is_a_line(spawn, folder):
@@ -113,7 +129,7 @@ def test_names_stay_text_in_a_spreadsheet(cli, folder, awkward_model, format_nam
         )
     )
     assert len({len(row) for row in rows}) == 1
-    assert "'=1+1" in rows[1]
+    assert any("'=1+1" in row for row in rows)
     assert not any(cell.startswith("=") for row in rows for cell in row)
 
 

@@ -1,7 +1,11 @@
+import itertools
 import json
 import os
+import re
 import signal
 import socket
+import socketserver
+import struct
 import subprocess
 import tempfile
 import threading
@@ -93,6 +97,37 @@ def test_a_dropped_stream_is_reconnected_and_its_password_kept(spawn, tmp_path):
     assert rows[2]["onset"] >= rows[1]["offset"]
     assert "lost audio" in errors
     assert "hunter2" not in errors + str(rows)
+
+
+class RtspCamera(socketserver.StreamRequestHandler):
+    """Just enough of RFC 2326 to send a siren as 16-bit RTP inside the TCP connection."""
+
+    def handle(self):
+        while request := b"".join(itertools.takewhile(bytes.strip, self.rfile)).decode():
+            sdp = f"v=0\r\ns=camera\r\nt=0 0\r\nm=audio 0 RTP/AVP 96\r\na=rtpmap:96 L16/{RATE_HZ}/1\r\n"
+            body = sdp if request.startswith("DESCRIBE") else ""
+            lines = [
+                "RTSP/1.0 200 OK",
+                re.search(r"CSeq: \d+", request)[0],
+                "Session: 1",
+                f"Content-Length: {len(body)}",
+            ]
+            self.wfile.write("\r\n".join([*lines, "Transport: RTP/AVP/TCP;unicast;interleaved=0-1", "", body]).encode())
+            if request.startswith("PLAY"):
+                for number, block in enumerate(sounds.pcm(sounds.siren()).astype(">i2").reshape(-1, 441)):
+                    header = struct.pack(">cBHBBHII", b"$", 0, 12 + block.nbytes, 0x80, 96, number, 441 * number, 1)
+                    self.wfile.write(header + block.tobytes())
+                return
+
+
+def test_an_rtsp_camera(spawn):
+    with socketserver.TCPServer(("127.0.0.1", 0), RtspCamera) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        process = spawn(*EARMARK, "listen", f"rtsp://127.0.0.1:{server.server_address[1]}/live", stdout=PIPE)
+        rows = [next_row(process) for _ in range(3)]
+        process.kill()
+        server.shutdown()
+    assert [(row["state"], row["label"]) for row in rows] == [("start", "siren"), ("end", "siren"), ("start", "siren")]
 
 
 @pytest.fixture

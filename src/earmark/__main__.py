@@ -1,5 +1,3 @@
-import sys
+from earmark.cli.main import entry
 
-from earmark.cli.main import main
-
-sys.exit(main())
+entry()

@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -21,7 +22,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write, which becomes `path` when the block ends well."""
+    """Yield a path to write, which becomes `path` when the block ends well."""
     check_writable(path)
     if path.is_char_device() or path.is_fifo():  # renaming over /dev/null would destroy it
         yield path
@@ -30,16 +31,35 @@ def replacing(path: Path) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.partial")
     try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
+        with _named_when_whole(partial) as draft:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        with suppress(OSError):  # a private file stays private, where there is one and the disk has modes
+            shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = str(path)
+        error.filename = error.filename or str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named_when_whole(path: Path) -> Iterator[Path]:
+    """Where the system can, the file has no name while it is written, so that even a kill leaves nothing behind."""
+    try:
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    except (AttributeError, OSError):
+        descriptor = None
+    if descriptor is None:
+        yield path
+        return
+    try:
+        yield (nameless := Path(f"/proc/self/fd/{descriptor}"))
+        os.link(nameless, path, src_dir_fd=descriptor)  # with a dir_fd, Python follows the link in /proc
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

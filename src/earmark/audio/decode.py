@@ -5,12 +5,14 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from earmark.audio.blocks import BLOCK_VALUES, Audio, Floats, check_sample_rate, from_array, to_block
+from earmark.audio.files import audio_files_in
 from earmark.errors import AudioError, warn
 
 Source = str | os.PathLike[str] | ArrayLike
@@ -48,8 +50,10 @@ def open_audio(
 def _open_file(path: str | os.PathLike[str]) -> BinaryIO:
     try:
         status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            raise AudioError("is a folder" if audio_files_in(Path(path)) else "no audio files in this folder")
         if not stat.S_ISREG(status.st_mode):
-            raise AudioError("is a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file")
+            raise AudioError("not a regular file")
         if status.st_size == 0:
             raise AudioError("the file is empty")
         return open(path, "rb", buffering=0)

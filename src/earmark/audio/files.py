@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from earmark.errors import AudioError
+from earmark.errors import warn
 
 _SOUND_SUFFIXES = "aac ac3 aif aifc aiff amr ape au bwf caf flac m4a m4b mka mp2 mp3 oga ogg opus rf64 w64 wav wma wv"
 _VIDEO_SUFFIXES = "3gp avi m4v mkv mov mp4 webm"
@@ -18,12 +18,12 @@ def audio_files_in(folder: Path) -> list[Path]:
 def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     """Every such file below `folder`, in name order. Hidden ones are skipped and a linked folder is read once."""
 
-    def fail(error: OSError) -> None:
-        raise AudioError(f"{error.filename}: {error.strerror}")
+    def skip(error: OSError) -> None:  # as the system folders of a memory card are
+        warn(f"{error.filename}: {error.strerror}; this folder is left out")
 
     found: list[Path] = []
     seen: set[str] = set()
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=skip, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
@@ -38,11 +38,5 @@ def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
 
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:
-    """Expand folders. A file given by name is kept whatever its name, and one given twice is kept once."""
-    found: list[Path] = []
-    for path in paths:
-        files = audio_files_in(path) if path.is_dir() else [path]
-        if not files:
-            raise AudioError(f"{path}: no audio files in this folder")
-        found += files
-    return list(dict.fromkeys(found))
+    """Expand folders, and list no file twice. Any other path is kept, so that opening it names its fault."""
+    return list(dict.fromkeys(file for path in paths for file in (path.is_dir() and audio_files_in(path)) or [path]))

@@ -11,7 +11,9 @@ from earmark.output.tables import write_rows
 def run(arguments: Namespace) -> int:
     paths = find_audio(arguments.paths)
     check_output(arguments.output, [*paths, model_path(arguments.model)])
-    results = FileResults(paths, classify_files(earmark.load(arguments.model), paths, arguments.channel))
+    results = FileResults(
+        paths, classify_files(earmark.load(arguments.model), paths, arguments.channel), printed=not arguments.output
+    )
     format_name = choose_format(arguments.format, arguments.output)
     rows = (
         {

@@ -30,9 +30,10 @@ def run(arguments: Namespace) -> int:
     )
     job.check()
     if into_folder:
-        results = FileResults(paths, detect_into_folder(job, paths, Path(output), format_name, arguments.scheduler))
+        found = detect_into_folder(job, paths, Path(output), format_name, arguments.scheduler)
     else:
-        results = FileResults(paths, detect_files(job, paths, arguments.scheduler))
+        found = detect_files(job, paths, arguments.scheduler)
+    results = FileResults(paths, found, printed=not output)
     reported: list[Recording] = []
 
     def recordings() -> Iterator[Recording]:
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
     else:
         with open_output(output) as file:
             write_events(file, format_name, recordings())
-    if arguments.report:
+    if reported:
         write_report(reported, job.model.spec, arguments.calibration_db, arguments.report)
     return results.status
 

@@ -16,6 +16,7 @@ from earmark.redact import redact
 
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_CELLS = 10
+_DRIFT_ALLOWED = timedelta(seconds=0.5)
 
 
 def run(arguments: Namespace) -> int:
@@ -38,9 +39,12 @@ def run(arguments: Namespace) -> int:
             stack.callback(publisher.close)
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: setattr(listener, "stopping", True)))
-        began = None
+        began = datetime.now().astimezone()
         for batch in listener.run(source):
-            began = began or datetime.now().astimezone()
+            if batch:
+                # A sound card's clock drifts by seconds a day, so the zero of its time is kept in step with the wall's.
+                zero = datetime.now().astimezone() - timedelta(seconds=listener.position_s)
+                began = began.astimezone(zero.tzinfo) if abs(zero - began) < _DRIFT_ALLOWED else zero
             for news in batch:
                 row = {"state": news.state, **event_row(name, news.event, began)}
                 if news.state == "start":

@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from earmark.cli.messages import report
 from earmark.cli.parser import build_parser
@@ -14,11 +16,19 @@ from earmark.errors import EarmarkError, EarmarkWarning
 _MAX_FAULT_LINES = 30
 
 
+def entry() -> NoReturn:
+    status = main()
+    if status and threading.active_count() > 1:  # Python would wait for them to finish files that nobody wants now
+        _drop_output()
+        os._exit(status)
+    sys.exit(status)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starting them takes time
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are cleared away
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         with warnings.catch_warnings(action="ignore"):  # a library's warnings are for its programmers
             warnings.simplefilter("default", EarmarkWarning)

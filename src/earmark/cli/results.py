@@ -48,8 +48,8 @@ def write_summary(output: str | None, asked_format: str | None, text: str, field
 class FileResults(Generic[T]):
     """Goes through the files that worked, reporting those that did not."""
 
-    def __init__(self, paths: list[Path], results: Iterable[T | AudioError]) -> None:
-        self._paths, self._results = paths, results
+    def __init__(self, paths: list[Path], results: Iterable[T | AudioError], *, printed: bool) -> None:
+        self._paths, self._results, self._printed = paths, results, printed
         self.status = 0
 
     def __iter__(self) -> Iterator[tuple[Path, T]]:
@@ -65,5 +65,5 @@ class FileResults(Generic[T]):
             else:
                 any_worked = True
                 yield path, result
-        if not any_worked:
+        if not any_worked and not self._printed:
             sys.exit(1)  # an earlier result in the output file is worth more than an empty one

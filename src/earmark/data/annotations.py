@@ -1,11 +1,13 @@
 """Reading Raven selection tables, Audacity labels and DCASE event lists."""
 
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark.data.tables import SEPARATORS, Row, find_table, heading_key, read_text, split_rows
+from earmark.audio.files import AUDIO_SUFFIXES
+from earmark.data.tables import SEPARATORS, Row, find_table, read_text, split_rows
 from earmark.errors import DataError, warn
 
 _TIMES = {
@@ -50,7 +52,7 @@ def read_annotations(path: Path) -> list[Annotation]:
     elif rows and "label" not in rows[0]:
         raise DataError(f"{path}: no column of labels; head one with any of: {', '.join(_LABEL_HEADINGS)}")
     if unlabelled := [row.place for row in rows if not row["label"]]:
-        warn(f"{unlabelled[0]}: no label; left out, as are all {len(unlabelled)} such rows")
+        warn(f"{unlabelled[0]}: no label; such rows are left out ({len(unlabelled)} in all)")
     # Raven lists a selection once for each view of it.
     unique = {
         (row.get("selection") if row.get("view") else at, annotation := _annotation(row)): annotation
@@ -91,9 +93,9 @@ def _headerless_rows(path: Path, text: str) -> list[Row]:
         rows: list[Row] = []
         for place, cells in lines:
             at = _time_column(cells)
-            is_title = not rows and not any(_NUMBER.fullmatch(cell) for cell in cells[:2])
+            is_title = not rows and not any(_NUMBER.fullmatch(cell) for cell in cells[: 2 if separator == " " else 4])
             is_frequency_range = cells[0] == "\\"
-            is_file_without_events = not any(cells[1:]) and not heading_key(cells[0][:1]).isdigit() and "." in cells[0]
+            is_file_without_events = not any(cells[1:]) and os.path.splitext(cells[0])[1].lower() in AUDIO_SUFFIXES
             if is_frequency_range or (at is None and (is_title or is_file_without_events)):
                 continue
             if at is None:

@@ -27,6 +27,7 @@ _MANIFEST_COLUMNS = {
     "label": ["label", "class", "category", "class_name", "sound", "species"],
 }
 _MANIFEST_EXTRAS = {"fold": ["fold"], "group": ["group", "recording", "fsid", "src_file"]}
+_NO_VALUE = {"nan", "na", "n/a", "null", "#n/a", "#div/0!", "#name?", "#num!", "#ref!", "#value!"}
 _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
 
 
@@ -94,7 +95,7 @@ def _read_manifest(table: Path) -> list[Clip]:
     finder, has_folds = AudioFinder(table.parent), any(row.get("fold") for row in rows)
     clips, faults = [], []
     for row in rows:
-        if has_folds and not row["fold"]:
+        if has_folds and not plain_name(row["fold"]):
             raise DataError(f"{row.place}: the fold is missing")
         try:
             path = finder.find(row["file"], row.place)
@@ -109,9 +110,12 @@ def _read_manifest(table: Path) -> list[Clip]:
 
 
 def plain_name(cell: str) -> str:
-    """`3`, `03`, `3.0` and `Fold 3` are one name, and letter case is no difference."""
-    number = re.fullmatch(r"(?:fold[ _-]?)?0*(\d+)(?:[.,]0+)?", cell.strip(), re.IGNORECASE)
-    return number[1] if number else cell.strip().casefold()
+    """`3`, `03`, `3.0` and `Fold 3` are one name, in any letter case. What programs write for no value is none."""
+    name = label_key(cell)
+    if name in _NO_VALUE:
+        return ""
+    number = re.fullmatch(r"(?:fold_?)?(\d{1,12}(?:[.,]\d+)?(?:e\+0\d)?)", name)
+    return f"{float(number[1].replace(',', '.')):.15g}" if number else name
 
 
 def _with_one_spelling(clips: list[Clip]) -> list[Clip]:

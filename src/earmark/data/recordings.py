@@ -33,7 +33,7 @@ def label_files(folder: Path) -> dict[Path, list[Path]]:
 def read_labelled_folder(folder: Path) -> Recordings:
     tables = label_files(folder)
     if unlabelled := [path for path in audio_files_in(folder) if path not in tables]:
-        warn(f"{unlabelled[0]}: no label file; left out, as are all {len(unlabelled)} such recordings")
+        warn(f"{unlabelled[0]}: no label file; such recordings are left out ({len(unlabelled)} in all)")
     recordings: Recordings = {}
     for audio, paths in sorted(tables.items()):
         if len(paths) > 1:

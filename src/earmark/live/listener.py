@@ -40,6 +40,10 @@ class Listener:
     def scores(self) -> dict[str, float]:
         return self._stream.scores if self._stream else {}
 
+    @property
+    def position_s(self) -> float:
+        return self._stream_start_s + (self._stream.duration_s if self._stream else 0)
+
     def run(self, source: Source) -> Iterator[list[News]]:
         """Yields after each chunk, most often an empty list. Every event gets one start and one end."""
         arrivals: queue.Queue[Chunk | Gap | Exception | None] = queue.Queue(_QUEUE_CHUNKS)

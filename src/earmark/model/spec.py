@@ -12,7 +12,7 @@ OTHER = "other"
 
 def label_key(label: str) -> str:
     """Equal for the ways in which people type one label: `Dog bark`, `dog_bark`, `dog-bark`."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", unicodedata.normalize("NFC", label).strip().casefold())
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
 @dataclass(frozen=True)
