@@ -13,21 +13,11 @@ from benchmarks.timing import save
 from earmark.evaluation.clips import predict, score_clips
 from earmark.training.noise import coloured_noise, mains_hum
 from recipes.corpus import Corpus
-from recipes.soundscapes import RATE_HZ, rms, samples_of
+from recipes.soundscapes import RATE_HZ, in_a_room, rms, samples_of
 from tests.sounds import encode, pcm
 
 ROOM_DECAY_S = 0.6
 GENERATED_CLIPS = 300
-
-
-def in_a_room(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """As much reverberant sound as direct."""
-    time_s = np.arange(int(ROOM_DECAY_S * RATE_HZ)) / RATE_HZ
-    response = rng.standard_normal(len(time_s)) * 10 ** (-3 * time_s / ROOM_DECAY_S)
-    response /= np.linalg.norm(response)
-    response[0] = 1
-    size = 2 ** (len(samples) + len(response)).bit_length()
-    return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)]
 
 
 def main(data: Path) -> None:
@@ -54,7 +44,7 @@ def main(data: Path) -> None:
         "MP3 at 64 kbit/s": lambda samples: model.classify(
             encode(Path(folder.name, "clip.mp3"), soxr.resample(samples, RATE_HZ, 44_100), "libmp3lame", 44_100, 64_000)
         ),
-        "reverberant room": lambda samples: classify(in_a_room(samples, rng)),
+        "reverberant room": lambda samples: classify(in_a_room(samples, rng, ROOM_DECAY_S, 0)),
         "2 s of silence on each side": lambda samples: classify(np.pad(samples, 2 * RATE_HZ)),
         "8 kHz sample rate": lambda samples: classify(soxr.resample(samples, RATE_HZ, 8000), 8000),
         "ambience 10 dB down": over_ambience,

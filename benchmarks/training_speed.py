@@ -35,7 +35,7 @@ def measure(architecture: Architecture, data: Path, cache: Path) -> dict:
     plan = Plan(architecture, load_features(clips, architecture.front_end, cache), np.arange(len(clips)), np.arange(0))
     network, lesson = architecture.build(10), make_lesson(plan)
     training_s = median_s(lambda: fit(network, lesson, replace(architecture.schedule, epochs=1), seed=0), 2)
-    spec = Spec(architecture.name, [*"0123456789"], architecture.front_end, architecture.windowing, [], [], [])
+    spec = Spec(architecture.name, [*"0123456789"], architecture.front_end, architecture.windowing, [], [], [], [])
     runner = Runner(ModelFile(spec, to_onnx(network, architecture).SerializeToString()))
     patch = cut_patches(plan.features, np.arange(1), architecture.windowing.window_frames, 0.5)
     return {

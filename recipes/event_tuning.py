@@ -18,8 +18,8 @@ from recipes.soundscapes import RATE_HZ, make_scenes, samples_of
 
 _VALIDATION_SCENES = 80
 _CONFIRMATIONS_S = (0, 0.4, 0.9, 1.5)
-_FALSE_EVENT_COST = 0.0004
-"""What one false event an hour on speech and ambience takes off a class's F1."""
+_FALSE_EVENT_COSTS = {"speech": 0.08, "ambience": 0.08, "esc50": 0.015}
+"""What one false event in the validation clips of each kind takes off a class's F1."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def earmark_detector(model: Model) -> Detector:
         frames = log_mel(model.spec.front_end, from_array(samples, RATE_HZ))
         return MomentScorer(model.spec, model.runner).feed(frames, last=True)
 
-    return Detector(model.labels, model.spec.step_s, score, (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9))
+    return Detector(model.labels, model.spec.step_s, score, (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95))
 
 
 def tune(detector: Detector, corpus: Corpus) -> tuple[list[float], list[int]]:
@@ -49,8 +49,11 @@ def tune(detector: Detector, corpus: Corpus) -> tuple[list[float], list[int]]:
     ambiences = [corpus.clips[index] for index in others if corpus.kinds[index] == "ambience"]
     scenes = make_scenes([corpus.clips[index] for index in corpus.calibration()], ambiences, _VALIDATION_SCENES)
     scene_scores = [detector.score(scene.samples) for scene in scenes]
-    quiet_scores = [detector.score(samples_of(corpus.clips[index])) for index in others]
-    quiet_hours = sum(map(len, quiet_scores)) * detector.step_s / 3600
+    quiet = [
+        (_FALSE_EVENT_COSTS[corpus.kinds[index]], detector.score(samples_of(corpus.clips[index])))
+        for index in others
+        if corpus.kinds[index] in _FALSE_EVENT_COSTS
+    ]
     step_counts = sorted({max(1, round(seconds / detector.step_s)) for seconds in _CONFIRMATIONS_S})
 
     def merit(column: int, threshold: float, steps: int) -> float:
@@ -63,10 +66,12 @@ def tune(detector: Detector, corpus: Corpus) -> tuple[list[float], list[int]]:
             ([event for event in scene.events if event.label == label], detector.events(scores, *choice))
             for scene, scores in zip(scenes, scene_scores, strict=True)
         ]
-        false_events = sum(
-            len(detector.events(scores, *choice)) for scores in quiet_scores if scores[:, column].max() >= threshold
-        )
-        return (score_events(pairs).segments.f1 or 0) - _FALSE_EVENT_COST * false_events / quiet_hours
+        costs = [
+            cost * len(detector.events(scores, *choice))
+            for cost, scores in quiet
+            if scores[:, column].max() >= threshold
+        ]
+        return (score_events(pairs).segments.f1 or 0) - sum(costs)
 
     choices = list(itertools.product(detector.threshold_grid, step_counts))
     best = [max(choices, key=lambda choice: merit(column, *choice)) for column in range(len(detector.labels))]

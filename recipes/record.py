@@ -15,12 +15,13 @@ from earmark.data.features import Indices
 from earmark.data.splits import apart_from
 from earmark.evaluation.clips import predict
 from earmark.evaluation.runs import FoldResult, summarise
-from earmark.model.file import BUNDLED_PATH, write_model_file
+from earmark.model.file import BUNDLED_PATH, ModelFile, write_model_file
 from earmark.model.model import Model
 from earmark.output.scores import run_text
 from earmark.training.architectures import ARCHITECTURES
+from earmark.training.calibration import with_thresholds
 from earmark.training.trainer import Plan, train_model
-from recipes import event_tuning
+from recipes import event_tuning, second_stage
 from recipes.corpus import RUNS, SPLITS, Corpus
 
 EPOCHS = 180
@@ -50,12 +51,22 @@ def make_plan(corpus: Corpus, fold: str) -> Plan:
     )
 
 
+def with_event_settings(file: ModelFile, corpus: Corpus) -> ModelFile:
+    """Tuned on validation scenes, but never so low that hum would be an event."""
+    thresholds, steps = event_tuning.tune(event_tuning.earmark_detector(Model(file)), corpus)
+    floors = with_thresholds(
+        Model(replace(file, spec=replace(file.spec, event_steps=steps))), corpus.features, corpus.calibration()
+    )
+    thresholds = np.maximum(thresholds, floors.event_thresholds).tolist()
+    return replace(file, spec=replace(file.spec, event_thresholds=thresholds, event_steps=steps))
+
+
 def run_fold(corpus: Corpus, fold: str) -> None:
-    folder = RUNS / "record" / f"fold-{fold}"
-    file, curves = train_model(make_plan(corpus, fold), folder / "checkpoint.npz")
+    folder, plan = RUNS / "record" / f"fold-{fold}", make_plan(corpus, fold)
+    start, _ = train_model(replace(plan, validation=plan.validation[:0]), folder / "checkpoint.npz")
+    file, curves = train_model(second_stage.make_plan(corpus, plan, start), folder / "second-checkpoint.npz")
     if fold == BUNDLED_FOLD:
-        thresholds, steps = event_tuning.tune(event_tuning.earmark_detector(Model(file)), corpus)
-        file = replace(file, spec=replace(file.spec, event_thresholds=thresholds, event_steps=steps))
+        file = with_event_settings(file, corpus)
     write_model_file(file, BUNDLED_PATH if fold == BUNDLED_FOLD else folder / "model.earmark")
     predictions = predict(Model(file), corpus.features, corpus.in_folds([fold]))
     write_json(folder / "result.json", asdict(FoldResult(predictions, curves)))
@@ -67,7 +78,9 @@ def main(data: Path, folds: list[str]) -> None:
         run_fold(corpus, fold)
     files = {fold: RUNS / "record" / f"fold-{fold}/result.json" for fold in SPLITS["test_folds"]}
     if all(path.exists() for path in files.values()):
-        summary = summarise("compact", EPOCHS, {fold: FoldResult.read(path) for fold, path in files.items()})
+        summary = summarise(
+            "compact", EPOCHS + second_stage.EPOCHS, {fold: FoldResult.read(path) for fold, path in files.items()}
+        )
         write_json(Path("results/record.json"), asdict(replace(summary, curves={})))
         print(run_text(summary))
 

@@ -33,6 +33,16 @@ def rms(samples: np.ndarray) -> float:
     return max(1e-9, float(np.sqrt(np.mean(np.square(samples, dtype=np.float64)))))
 
 
+def in_a_room(samples: np.ndarray, rng: np.random.Generator, decay_s: float, direct_db: float) -> np.ndarray:
+    """The echo is noise that falls 60 dB in `decay_s`, and the direct sound is `direct_db` above it."""
+    time_s = np.arange(int(decay_s * RATE_HZ)) / RATE_HZ
+    response = rng.standard_normal(len(time_s)) * 10 ** (-3 * time_s / decay_s)
+    response /= np.linalg.norm(response)
+    response[0] = 10 ** (direct_db / 20)
+    size = 2 ** (len(samples) + len(response)).bit_length()
+    return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)]
+
+
 def trimmed(samples: np.ndarray) -> np.ndarray:
     """From the first 10 ms within 20 dB of the loudest to the last, so that the label starts where the sound does."""
     power = np.square(samples[: len(samples) // _CELL_SAMPLES * _CELL_SAMPLES]).reshape(-1, _CELL_SAMPLES).sum(axis=1)

@@ -29,8 +29,6 @@ VARIANTS = {
     "recipe": variant(),
     "hears-level": replace(variant(), build=partial(Compact, level_blind=False)),
     "mild-equaliser": variant(equaliser_db=6, equaliser_knots=6),
-    "wide-pitch-shift": variant(shift_bands=3),
-    "no-mixing": variant(second_sound=0, background=0),
 }
 
 

@@ -93,6 +93,7 @@ def untrained_model(name, class_count, patches):
         ones,
         ones,
         ones,
+        ones,
         activation_ranges(graph, patches),
     )
     return ModelFile(spec, graph.SerializeToString())

@@ -37,7 +37,9 @@ def test_examples_run_and_links_lead_somewhere(cli, page, scene, siren_file, cla
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower().replace("-", " "), anchor
 
 
-@pytest.mark.parametrize("command", ["classify", "detect", "listen", "train", "evaluate", "crossval", "inspect", "plot", "export"])
+@pytest.mark.parametrize(
+    "command", ["classify", "detect", "listen", "train", "evaluate", "crossval", "inspect", "plot", "export"]
+)
 def test_each_help_ends_with_an_example_that_parses(cli, command, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     example = cli(command, "--help").out.split("Example: earmark ")[1]

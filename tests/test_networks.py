@@ -73,7 +73,7 @@ def test_the_model_scores_each_window_as_pytorch_does(name):
     architecture = ARCHITECTURES[name]
     size, step = architecture.windowing.window_frames, architecture.windowing.step_frames
     network = architecture.build(2).eval()
-    spec = Spec(name, ["a", "b"], architecture.front_end, architecture.windowing, [0, 0], [1, 1], [1, 1])
+    spec = Spec(name, ["a", "b"], architecture.front_end, architecture.windowing, [0, 0], [1, 1], [1, 1], [-80, -80])
     model = Model(ModelFile(spec, to_onnx(network, architecture).SerializeToString()))
     frames = (
         np.random.default_rng(0).normal(-30, 10, (size + 2 * step + 1, spec.front_end.mel_bands)).astype(np.float32)

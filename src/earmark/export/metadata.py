@@ -10,5 +10,6 @@ def metadata(spec: Spec) -> dict[str, str]:
     """Each value is JSON."""
     fields = asdict(spec)
     return {
-        key: json.dumps(fields[key]) for key in ("labels", "thresholds", "front_end", "windowing", "credit", "licence")
+        key: json.dumps(fields[key])
+        for key in ("labels", "thresholds", "faint_dbfs", "front_end", "windowing", "credit", "licence")
     }

@@ -11,7 +11,7 @@ from earmark.errors import ModelError
 from earmark.export.layers import Layer
 from earmark.frontend import FLOOR_POWER, band_power_weights, hann_window, mel_bank
 from earmark.model.spec import Spec
-from earmark.model.windows import FAINT_DBFS, FAINT_PENALTY
+from earmark.model.windows import FAINT_PENALTY, faint_mean_squares
 
 STAMP = "Written by earmark export"
 """In the first line of every file, and the only licence to replace one."""
@@ -122,7 +122,7 @@ def _config(spec: Spec, layers: list[Layer]) -> str:
     }
     if spec.windowing.streams:
         settings |= {
-            "FAINT_MEAN_SQUARE": _float(10 ** (FAINT_DBFS / 10)),
+            "FAINT_MEAN_SQUARES": _list(map(_float, faint_mean_squares(spec).tolist())),
             "FAINT_PENALTY": _float(FAINT_PENALTY),
             "LAYER_COUNT": len(layers),
             "ARENA_BYTES": _offsets(layers)[-1],

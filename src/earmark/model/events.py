@@ -13,9 +13,9 @@ import numpy as np
 from earmark.audio.blocks import Floats
 from earmark.model.levels import SILENT, Level, Levels, merge_levels, to_decibels
 
-HOLD_RATIO = 0.5
+HOLD_RATIO = 0.35
 """The low bar, as a share of the threshold."""
-MAX_GAP_STEPS = 2
+MAX_GAP_STEPS = 3
 
 
 @dataclass(frozen=True)

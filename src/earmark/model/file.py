@@ -62,7 +62,7 @@ def _parse_spec(content: bytes) -> Spec:
         raise ModelError(f"model format {version} is newer than this earmark reads ({FORMAT_VERSION}); upgrade earmark")
     front_end, windowing = FrontEnd(**fields.pop("front_end")), Windowing(**fields.pop("windowing"))
     spec = Spec(front_end=front_end, windowing=windowing, **fields)
-    per_class = (spec.thresholds, spec.event_thresholds, spec.event_steps)
+    per_class = (spec.thresholds, spec.event_thresholds, spec.event_steps, spec.faint_dbfs)
     sizes = [
         (len(spec.labels), 1, limits.MAX_CLASSES),
         (front_end.sample_rate, 4_000, limits.MAX_SAMPLE_RATE_HZ),

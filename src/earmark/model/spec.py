@@ -41,6 +41,8 @@ class Spec:
     """For each class, the score at which an event starts."""
     event_steps: list[int]
     """For each class, how many steps must reach that score. A bang needs one, an engine several."""
+    faint_dbfs: list[float]
+    """For each class, the level below which a window that sounds like it counts as nothing."""
     activation_ranges: dict[str, list[float]] = field(default_factory=dict)
     """The lowest and highest value of each tensor, from which export makes int8 with no data at hand."""
     seen: str = ""

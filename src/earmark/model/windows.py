@@ -12,9 +12,8 @@ from earmark.frontend import mean_square
 from earmark.model.file import ModelFile
 from earmark.model.spec import Spec
 
-FAINT_DBFS = -80
-"""A streaming network cannot hear level, so windows fainter than this have their logits lowered."""
 FAINT_PENALTY = 20
+"""A streaming network cannot hear level, so a window that is too faint has all its logits lowered by this."""
 _STREAM_WINDOWS_PER_RUN = 160
 _PATCHES_PER_RUN = 4
 
@@ -85,8 +84,12 @@ class WindowScorer:
             logits = self._run(sliding_window_view(frames, size, axis=0)[::step].transpose(0, 2, 1))[0]
             return Windows(logits, logits, levels)
         logits, moment_logits = self._run(frames[None])
-        logits[levels < 10 ** (FAINT_DBFS / 10)] -= FAINT_PENALTY
+        logits[levels < faint_mean_squares(self._spec)[logits.argmax(axis=1)]] -= FAINT_PENALTY
         return Windows(logits, moment_logits[-len(logits) :], levels)
+
+
+def faint_mean_squares(spec: Spec) -> Floats:
+    return np.asarray(10 ** (np.array(spec.faint_dbfs) / 10), np.float32)
 
 
 def to_scores(spec: Spec, logits: Floats) -> Floats:

@@ -29,7 +29,8 @@ class Mixing:
     """Each field is a probability per patch unless it names a unit."""
 
     steps_per_epoch: int = 100
-    other_share: float = 0.25
+    other_share: float | None = None
+    """By default, the share that `other` has among the clips, up to a quarter."""
     second_sound: float = 0.5
     background: float = 0.5
     partial_sound: float = 0.3
@@ -82,8 +83,7 @@ class Scenes(Lesson):
         is_other = self._classes == len(labels)
         other_weights, class_weights = weights * is_other, weights * ~is_other
         class_weights /= np.sqrt(np.bincount(self._classes, weights)[self._classes])
-        # With little but generated noise to learn `other` from, a large share of it would be wasted.
-        other_share = min(mixing.other_share, float(is_other.mean()))
+        other_share = mixing.other_share or min(0.25, float(is_other.mean()))
         self._background_odds = np.cumsum(other_weights / other_weights.sum())
         self._foreground_odds = (
             other_share * self._background_odds + (1 - other_share) * np.cumsum(class_weights) / class_weights.sum()

@@ -14,7 +14,7 @@ from earmark.errors import ModelError
 from earmark.evaluation.runs import Curves
 from earmark.model.file import ModelFile
 from earmark.model.model import Model
-from earmark.model.spec import OTHER, Spec
+from earmark.model.spec import OTHER, Spec, label_key
 from earmark.training import calibration
 from earmark.training.architectures import Architecture
 from earmark.training.compact import Compact
@@ -49,7 +49,7 @@ def train_model(plan: Plan, checkpoint: Path | None = None) -> tuple[ModelFile, 
     torch.manual_seed(plan.seed)
     network = plan.architecture.build(len(plan.labels))
     if plan.start:
-        _start_from(network, plan.start)
+        _start_from(network, plan.labels, plan.start)
     known = np.array([index for index in plan.validation if plan.features.clips[index].label != OTHER], np.int64)
     validate = (lambda network: _patch_accuracy(network, plan, known)) if len(known) else None
     curves = fit(
@@ -66,13 +66,18 @@ def make_lesson(plan: Plan) -> Lesson:
     return Patches(*shown, architecture.windowing.window_frames)
 
 
-def _start_from(network: Network, start: ModelFile) -> None:
-    """Take every weight but those that score the old classes."""
+def _start_from(network: Network, labels: list[str], start: ModelFile) -> None:
+    """Take every weight, and of the heads the rows of the classes that both models have."""
+    old_rows = {label_key(label): row for row, label in enumerate(start.spec.labels)}
+    shared = {row: old_rows[label_key(label)] for row, label in enumerate(labels) if label_key(label) in old_rows}
     try:
         with np.load(io.BytesIO(start.weights), allow_pickle=False) as arrays:
-            kept = {name: torch.from_numpy(arrays[name]) for name in network.state_dict() if "_head." not in name}
-        network.load_state_dict(kept, strict=False)
-    except (KeyError, ValueError, RuntimeError, EOFError):
+            for name, weights in network.state_dict().items():
+                if "_head." in name:
+                    weights[list(shared)] = torch.from_numpy(arrays[name][list(shared.values())])
+                else:
+                    weights.copy_(torch.from_numpy(arrays[name]))
+    except (KeyError, IndexError, ValueError, RuntimeError, EOFError):
         raise ModelError("the starting model's weights do not fit the network") from None
 
 
@@ -96,6 +101,7 @@ def _package(network: Network, plan: Plan) -> ModelFile:
         thresholds=[calibration.DEFAULT_THRESHOLD if streams else 0.0] * len(labels),
         event_thresholds=[calibration.DEFAULT_EVENT_THRESHOLD] * len(labels),
         event_steps=calibration.event_steps(features, plan.training, labels),
+        faint_dbfs=[calibration.DEFAULT_FAINT_DBFS] * len(labels),
         seen=seen_marks(
             features, np.concatenate([plan.training, plan.validation]), plan.start.spec.seen if plan.start else ""
         ),

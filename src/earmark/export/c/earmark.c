@@ -112,25 +112,33 @@ static int run_layers(earmark_state *state) {
     return has_new_row[EARMARK_LAYER_COUNT - 1];
 }
 
-/* Turns the logits in state->scores into scores and a label. */
-static void decide(earmark_state *state) {
-    static const float thresholds[] = EARMARK_THRESHOLDS;
+static int best_class(const earmark_state *state) {
     int best = 0;
     for (int label = 0; label < EARMARK_CLASS_COUNT; label++)
         if (state->scores[label] > state->scores[best]) best = label;
+    return best;
+}
+
+/* Turns the logits in state->scores into scores and a label. */
+static void decide(earmark_state *state) {
+    static const float thresholds[] = EARMARK_THRESHOLDS;
+    const int best = best_class(state);
     for (int label = 0; label < EARMARK_CLASS_COUNT; label++)
         state->scores[label] = 1.0f / (1.0f + earmark_exp(-state->scores[label]));
     state->label = state->scores[best] >= thresholds[best] ? best : EARMARK_OTHER;
 }
 
 static void score_window(earmark_state *state) {
+    static const float faint_mean_squares[] = EARMARK_FAINT_MEAN_SQUARES;
     float mean_square = 0.0f;
     for (int frame = 0; frame < EARMARK_WINDOW_FRAMES; frame++) mean_square += state->mean_squares[frame];
     mean_square /= EARMARK_WINDOW_FRAMES;
-    const float penalty = mean_square < EARMARK_FAINT_MEAN_SQUARE ? EARMARK_FAINT_PENALTY : 0.0f;
+    for (int label = 0; label < EARMARK_CLASS_COUNT; label++)
+        state->scores[label] = output_value(&LAYERS[EARMARK_LAYER_COUNT - 1], state->arena, label);
+    const float penalty = mean_square < faint_mean_squares[best_class(state)] ? EARMARK_FAINT_PENALTY : 0.0f;
     const float weight = earmark_exp(0.5f * earmark_log(mean_square)); /* loud windows count for more in a clip */
     for (int label = 0; label < EARMARK_CLASS_COUNT; label++) {
-        state->scores[label] = output_value(&LAYERS[EARMARK_LAYER_COUNT - 1], state->arena, label) - penalty;
+        state->scores[label] -= penalty;
         state->clip_logits[label] += weight * state->scores[label];
     }
     state->clip_weight += weight;
