@@ -34,8 +34,8 @@ def coloured(noise: np.ndarray, corner_hz: float, slope: float) -> np.ndarray:
     return np.fft.irfft(np.fft.rfft(noise) * (1 + frequencies_hz / corner_hz) ** -slope, len(noise))
 
 
-def siren(duration_s: float, rng: np.random.Generator) -> np.ndarray:
-    return outdoors(voiced(1050 - 380 * np.cos(2 * np.pi * seconds(duration_s) / 3.5), [1, 0.25, 0.15, 0.04]), rng)
+def siren(duration_s: float, rng: np.random.Generator, period_s: float = 0.35) -> np.ndarray:
+    return outdoors(voiced(1050 - 380 * np.cos(2 * np.pi * seconds(duration_s) / period_s), [1, 0.25, 0.15, 0.04]), rng)
 
 
 def horn(duration_s: float, rng: np.random.Generator) -> np.ndarray:
@@ -52,7 +52,12 @@ def shot(rng: np.random.Generator) -> np.ndarray:
 def scene() -> np.ndarray:
     rng = np.random.default_rng(0)
     samples = coloured(rng.standard_normal(SCENE_S * RATE_HZ), 20, 0.5) * 0.01
-    events = [(3, 0.25, siren(7, rng)), (13, 0.3, horn(1.2, rng)), (18, 0.9, shot(rng)), (23, 0.2, siren(5, rng))]
+    events = [
+        (3, 0.25, siren(7, rng)),
+        (13, 0.3, horn(1.2, rng)),
+        (18, 0.9, shot(rng)),
+        (23, 0.2, siren(5, rng, period_s=3.5)),
+    ]
     for onset_s, gain, sound in events:
         samples[onset_s * RATE_HZ :][: len(sound)] += gain * sound
     return samples.astype(np.float32)

@@ -25,9 +25,8 @@ DEFAULT_EVENT_THRESHOLD = 0.5
 DEFAULT_FAINT_DBFS = -80.0
 _HIGHEST_THRESHOLD = 0.85
 _EDGE_WIDTH = 0.1
-_HUM_MARGIN = 0.1
-_MISTAKEN_SCORE = 0.15
-_LEVEL_MARGIN_DB = 8
+_SCORE_MARGIN = 0.1
+_LEVEL_MARGIN_DB = 6
 _QUIET_ROOM_DBFS = -48.0  # no level above this is ever ruled out as faint
 _PROBE_SEED, _PROBE_CLIPS, _PROBE_SAMPLES = 2**20, 400, 3 * RATE_HZ  # a seed that the training noise does not use
 _ANSWER_WEIGHT = 10
@@ -97,18 +96,17 @@ def with_thresholds(model: Model, features: Features, indices: Indices) -> Spec:
         )
         for at, level_dbfs in enumerate(faint_levels)
     )
-    mistaken = np.where(
-        _best_scores(model, faint) > _MISTAKEN_SCORE, faint_levels[:, None] + _LEVEL_MARGIN_DB, DEFAULT_FAINT_DBFS
-    )
     hums = [
         probe(mains_hum(rng, _PROBE_SAMPLES), level_dbfs)
         for level_dbfs in rng.uniform(_QUIET_ROOM_DBFS, -20, _PROBE_CLIPS)
     ]
     others = (features.of(index) for index in indices if features.clips[index].label == OTHER)
     thresholds = np.maximum(
-        _clip_thresholds(model, features, indices), _best_scores(model, hums).max(axis=0) + _HUM_MARGIN
+        _clip_thresholds(model, features, indices), _best_scores(model, hums).max(axis=0) + _SCORE_MARGIN
     )
-    event_thresholds = np.maximum(_event_scores(model, others, 0.99), _event_scores(model, hums, 1) + _HUM_MARGIN)
+    event_thresholds = np.maximum(_event_scores(model, others, 0.99), _event_scores(model, hums, 1) + _SCORE_MARGIN)
+    mistaken = _best_scores(model, faint) + _SCORE_MARGIN > np.minimum(thresholds, DEFAULT_EVENT_THRESHOLD)
+    mistaken_levels = np.where(mistaken, faint_levels[:, None] + _LEVEL_MARGIN_DB, DEFAULT_FAINT_DBFS)
     return replace(
         spec,
         thresholds=thresholds.clip(max=_HIGHEST_THRESHOLD).round(3).tolist(),
@@ -116,7 +114,7 @@ def with_thresholds(model: Model, features: Features, indices: Indices) -> Spec:
         .astype(float)
         .round(3)
         .tolist(),
-        faint_dbfs=mistaken.max(axis=0).clip(max=_QUIET_ROOM_DBFS).round().tolist(),
+        faint_dbfs=mistaken_levels.max(axis=0).clip(max=_QUIET_ROOM_DBFS).round().tolist(),
     )
 
 
