@@ -8,6 +8,6 @@ from playwright.sync_api import sync_playwright
 
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1000, "height": 300})
+    page = browser.new_page(viewport={"width": 1000, "height": 365})
     page.goto(Path(sys.argv[1]).resolve().as_uri())
-    page.screenshot(path=sys.argv[2], full_page="--whole" in sys.argv)
+    page.screenshot(path=sys.argv[2])
