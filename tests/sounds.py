@@ -49,7 +49,7 @@ def encode(target, samples, codec, rate_hz=RATE_HZ, bit_rate=96_000, **options):
     """Write mono samples through FFmpeg."""
     with av.open(str(target), "w", **options) as container:
         stream = container.add_stream(codec, rate=48_000 if "opus" in codec else rate_hz, layout="mono")
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         for at in range(0, len(samples), 2**16):
             frame = av.AudioFrame.from_ndarray(np.float32(samples[None, at : at + 2**16]), "flt", "mono")
             frame.rate, frame.pts = rate_hz, at

@@ -18,7 +18,8 @@ _MAX_FAULT_LINES = 30
 
 def entry() -> NoReturn:
     status = main()
-    if status and threading.active_count() > 1:  # Python would wait for them to finish files that nobody wants now
+    # Python would wait for threads on files that nobody wants now, and shut PortAudio down under one that records.
+    if threading.active_count() > 1:
         _drop_output()
         os._exit(status)
     sys.exit(status)
