@@ -54,5 +54,5 @@ ARCHITECTURES = {
     )
 }
 
-FINE_TUNING = Schedule(epochs=8, batch_size=48, part_size=48, learning_rate=0.003, one_cycle=True, weight_decay=0.05)
+FINE_TUNING = Schedule(epochs=16, batch_size=48, part_size=48, learning_rate=0.006, one_cycle=True, weight_decay=0.05)
 """For `compact`, started from a trained model."""
