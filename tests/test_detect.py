@@ -210,7 +210,7 @@ def test_a_killed_archive_run_resumes(cli, spawn, archive, tmp_path, monkeypatch
     assert results_in(tmp_path / "broken") == whole
 
     read, detect_file = [], detect.detect_file
-    monkeypatch.setattr(detect, "detect_file", lambda job, path: read.append(path) or detect_file(job, path))
+    monkeypatch.setattr(detect, "detect_file", lambda path, job: read.append(path) or detect_file(path, job))
     (archive / "site3/night.wav").touch()
     cli("detect", archive, "-o", tmp_path / "broken")
     assert read == [archive / "site3/night.wav"]

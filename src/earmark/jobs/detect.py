@@ -39,7 +39,7 @@ class DetectJob:
         Stream(self.model.spec, self.runner, self.model.spec.front_end.sample_rate, self.options)
 
 
-def detect_file(job: DetectJob, path: Path) -> Recording | AudioError:
+def detect_file(path: Path, job: DetectJob) -> Recording | AudioError:
     spec, warnings = job.model.spec, list[str]()
     sketch = Sketch(job.spectrogram_columns) if job.spectrogram_columns else None
     try:
@@ -48,10 +48,8 @@ def detect_file(job: DetectJob, path: Path) -> Recording | AudioError:
             events = sorted(stream.run(audio.blocks), key=lambda event: (event.onset, event.label))
     except AudioError as error:
         return error
-    top_hz, start = (
-        min(audio.sample_rate, spec.front_end.sample_rate) / 2,
-        job.start or recording_start(path, audio.comment),
-    )
+    top_hz = min(audio.sample_rate, spec.front_end.sample_rate) / 2
+    start = job.start or recording_start(path, audio.comment)
     return Recording(
         path, stream.duration_s, top_hz, job.channel, start, events, warnings, sketch.rows() if sketch else None
     )
@@ -61,7 +59,7 @@ def detect_files(job: DetectJob, paths: list[Path], scheduler: str | None = None
     """Results come in the order of `paths`."""
     if scheduler:
         return _on_cluster(job, paths, scheduler)
-    return ordered_map(lambda path: detect_file(job, path), paths, min(len(paths), core_count()))
+    return ordered_map(lambda path: detect_file(path, job), paths, min(len(paths), core_count()))
 
 
 def _on_cluster(job: DetectJob, paths: list[Path], scheduler: str) -> Iterator[Recording | AudioError]:
@@ -75,7 +73,7 @@ def _on_cluster(job: DetectJob, paths: list[Path], scheduler: str) -> Iterator[R
     with client:
         # As a task's result the model is sent once, and can be made again if the worker that holds it dies.
         shared_job = client.submit(replace, job)
-        futures = client.map(_detect_on_worker, [path.absolute() for path in paths], job=shared_job, pure=False)[::-1]
+        futures = client.map(detect_file, [path.absolute() for path in paths], job=shared_job, pure=False)[::-1]
         for path in paths:
             try:
                 result = futures.pop().result()
@@ -84,7 +82,3 @@ def _on_cluster(job: DetectJob, paths: list[Path], scheduler: str) -> Iterator[R
             except Exception as error:  # Dask hands on whatever a worker or its connection raised
                 raise EarmarkError(f"the cluster failed on {path}: {error!r}") from None
             yield replace(result, path=path) if isinstance(result, Recording) else result
-
-
-def _detect_on_worker(path: Path, job: DetectJob) -> Recording | AudioError:
-    return detect_file(job, path)
