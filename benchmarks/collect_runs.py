@@ -10,8 +10,8 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from earmark.evaluation.clips import accuracy_interval, score_clips
-from earmark.evaluation.runs import FoldResult
+from earmark.fitting.clip_scores import accuracy_interval, score_clips
+from earmark.fitting.run_scores import FoldResult
 from recipes.corpus import rebuilt_names
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import earmark
 from benchmarks.timing import save
-from earmark.evaluation.events import score_events
+from earmark.fitting.event_scores import score_events
 from recipes import event_tuning
 from recipes.corpus import Corpus
 from recipes.soundscapes import RATE_HZ, make_scenes, samples_of

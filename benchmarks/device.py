@@ -13,8 +13,8 @@ import earmark
 from benchmarks.inputs import EARMARK
 from benchmarks.timing import run, save
 from earmark.audio.blocks import from_array
+from earmark.audio.frontend import log_mel
 from earmark.data.published import read_urbansound8k
-from earmark.frontend import log_mel
 from earmark.model.clip import clip_logits
 from earmark.model.file import write_model_file
 from earmark.model.model import Model

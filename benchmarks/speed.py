@@ -6,7 +6,7 @@ from pathlib import Path
 import earmark
 from benchmarks.inputs import EARMARK, clip_folder, recording
 from benchmarks.timing import median_s, run, save
-from earmark.jobs.classify import classify_files
+from earmark.api.classify import classify_files
 
 PEERS = (".venv-peers/bin/python", "-m", "benchmarks.peers")
 

@@ -14,9 +14,9 @@ from earmark.model.file import ModelFile
 from earmark.model.spec import Spec
 from earmark.model.windows import Runner
 from earmark.training.architectures import ARCHITECTURES, Architecture
+from earmark.training.baselines.patches import cut_patches
 from earmark.training.loop import fit
 from earmark.training.noise import generated_clips
-from earmark.training.patches import cut_patches
 from earmark.training.to_onnx import to_onnx
 from earmark.training.trainer import Plan, make_lesson
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.blocks import from_array
-from earmark.evaluation.events import score_events
-from earmark.frontend import log_mel
+from earmark.audio.frontend import log_mel
+from earmark.fitting.event_scores import score_events
 from earmark.model.events import Event, EventFinder
 from earmark.model.model import Model
 from earmark.model.moments import MomentScorer

@@ -13,11 +13,11 @@ import numpy as np
 from earmark.atomic import write_json
 from earmark.data.features import Indices
 from earmark.data.splits import apart_from
-from earmark.evaluation.clips import predict
-from earmark.evaluation.runs import FoldResult, summarise
+from earmark.fitting.clip_scores import predict
+from earmark.fitting.run_scores import FoldResult, summarise
 from earmark.model.file import BUNDLED_PATH, ModelFile, write_model_file
 from earmark.model.model import Model
-from earmark.output.scores import run_text
+from earmark.sinks.scores import run_text
 from earmark.training.architectures import ARCHITECTURES
 from earmark.training.calibration import with_thresholds
 from earmark.training.trainer import Plan, train_model

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earmark.audio.frontend import resampled_blocks
 from earmark.data.annotations import Annotation
 from earmark.data.clips import Clip
-from earmark.frontend import resampled_blocks
 from earmark.training.architectures import ARCHITECTURES
 
 RATE_HZ = 16_000

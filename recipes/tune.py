@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.atomic import write_json
-from earmark.evaluation.clips import predict, score_clips
+from earmark.fitting.clip_scores import predict, score_clips
 from earmark.model.model import Model
 from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.compact import Compact

@@ -39,7 +39,7 @@ env/bin/earmark export --to c -o c
 env/bin/earmark export --to tflite -o model.tflite
 
 install "$wheel[live]"
-env/bin/python -c 'import earmark.live.mqtt'
+env/bin/python -c 'import earmark.sinks.mqtt'
 env/bin/earmark listen --list-devices
 
 install "$wheel[cluster]"

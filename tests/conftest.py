@@ -17,7 +17,7 @@ import pytest
 import soundfile
 
 import earmark
-from earmark import frontend
+from earmark.audio import frontend
 from earmark.cli.main import main
 from earmark.model.file import write_model_file
 from scripts import make_scene

@@ -7,12 +7,12 @@ import pytest
 import soundfile
 
 from earmark import DataError, EarmarkWarning, limits
+from earmark.audio.frontend import PAPER_FRONT_END
 from earmark.data.annotations import Annotation, read_annotations
 from earmark.data.clips import Clip, class_names
 from earmark.data.features import Features, load_features
 from earmark.data.layouts import read_data_set
 from earmark.data.splits import apart_from, deal, hold_out
-from earmark.frontend import PAPER_FRONT_END
 
 AUDACITY = "1.5\t2.25\tdog bark\n3\t1004.5\tsirène\n"
 RAVEN_HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tSpecies\n"

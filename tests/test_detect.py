@@ -14,8 +14,8 @@ import soxr
 from distributed import Client, LocalCluster
 
 import earmark
+from earmark.api import detect
 from earmark.audio.clock import recording_start
-from earmark.jobs import detect
 from earmark.model.events import EventFinder
 from earmark.model.levels import LevelMeter
 from tests import sounds

@@ -4,8 +4,8 @@ import sed_eval
 from sklearn import metrics
 
 from earmark.data.annotations import Annotation
-from earmark.evaluation.clips import Prediction, accuracy_interval, score_clips
-from earmark.evaluation.events import score_events
+from earmark.fitting.clip_scores import Prediction, accuracy_interval, score_clips
+from earmark.fitting.event_scores import score_events
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -13,10 +13,10 @@ from ai_edge_litert.interpreter import Interpreter
 
 from earmark import ModelError
 from earmark.audio.blocks import from_array
-from earmark.export import to_c
-from earmark.export.layers import int8_layers
-from earmark.export.quantise import quantise
-from earmark.frontend import PAPER_FRONT_END, FrontEnd, log_mel
+from earmark.audio.frontend import PAPER_FRONT_END, FrontEnd, log_mel
+from earmark.exporting import to_c
+from earmark.exporting.layers import int8_layers
+from earmark.exporting.quantise import quantise
 from earmark.model.file import write_model_file
 from earmark.model.model import Model
 from earmark.model.windows import to_scores

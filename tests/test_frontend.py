@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from earmark.audio.blocks import Audio, from_array
-from earmark.frontend import log_mel, mean_square
+from earmark.audio.frontend import log_mel, mean_square
 from earmark.training.architectures import ARCHITECTURES
 from tests import sounds
 

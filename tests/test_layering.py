@@ -4,7 +4,7 @@ from tests.conftest import ROOT
 
 LAYERS = [
     *("limits", "errors", "redact", "parallel", "processes", "atomic"),
-    *("audio", "frontend", "model", "data", "evaluation", "training", "export", "output", "live", "jobs", "cli"),
+    *("audio", "model", "data", "fitting", "training", "exporting", "sinks", "reviewing", "monitoring", "api", "cli"),
 ]
 
 
@@ -16,5 +16,5 @@ def test_imports_point_one_way():
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("earmark.")
     }
-    assert ("cli", "jobs") in imports
+    assert ("api", "model") in imports
     assert [pair for pair in imports if LAYERS.index(pair[0]) < LAYERS.index(pair[1])] == []

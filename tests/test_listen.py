@@ -17,7 +17,7 @@ from subprocess import PIPE
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from earmark.live import sources
+from earmark.audio import live as sources
 from earmark.redact import redact
 from tests import sounds
 from tests.conftest import EARMARK, free_port, need, wait_until

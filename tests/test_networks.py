@@ -6,8 +6,8 @@ from earmark.model.file import ModelFile
 from earmark.model.model import Model
 from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES
+from earmark.training.baselines.paper_networks import MAX_NORM
 from earmark.training.cost import measure_cost
-from earmark.training.paper_networks import MAX_NORM
 from earmark.training.to_onnx import to_onnx
 
 TABLES = {

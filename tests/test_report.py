@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from earmark.model.events import Event
-from earmark.output.events import Recording
-from earmark.output.report import minutes_by_hour, write_report
-from earmark.output.sketch import Sketch
+from earmark.reviewing.report import minutes_by_hour, write_report
+from earmark.sinks.events import Recording
+from earmark.sinks.sketch import Sketch
 from tests.conftest import AWKWARD_LABELS, need
 
 

@@ -9,10 +9,10 @@ import pytest
 import soundfile
 
 import earmark
+from earmark.api import experiment
 from earmark.data.features import load_features
 from earmark.data.layouts import read_data_set
 from earmark.data.seen import seen_marks
-from earmark.jobs import experiment
 from earmark.model.file import write_model_file
 from earmark.training import loop
 from earmark.training.architectures import ARCHITECTURES

@@ -6,24 +6,74 @@
 """
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from earmark.errors import AudioError, DataError, EarmarkError, EarmarkWarning, ModelError
 
 if TYPE_CHECKING:
-    from earmark.model.model import Model
+    from earmark.api.classify import classify as classify
+    from earmark.api.crossval import crossval as crossval
+    from earmark.api.detect import detect as detect
+    from earmark.api.diary import diary as diary
+    from earmark.api.evaluate import evaluate as evaluate
+    from earmark.api.export import export as export
+    from earmark.api.inspect import inspect as inspect
+    from earmark.api.learn import learn as learn
+    from earmark.api.levels import levels as levels
+    from earmark.api.listen import listen as listen
+    from earmark.api.monitor import monitor as monitor
+    from earmark.api.plot import plot as plot
+    from earmark.api.review import review as review
+    from earmark.api.search import search as search
+    from earmark.api.train import train as train
+    from earmark.api.write_events import write_events as write_events
+    from earmark.api.write_report import write_report as write_report
+    from earmark.model.clip import Classification as Classification
+    from earmark.model.events import Event as Event
+    from earmark.model.model import Model as Model
+    from earmark.model.model import load as load
+    from earmark.model.registry import available_models as available_models
+    from earmark.model.stream import Stream as Stream
 
-__all__ = ["AudioError", "DataError", "EarmarkError", "EarmarkWarning", "ModelError", "load"]
-__version__ = "0.1.1"
+# Imported on first use, so that `earmark --help` does not wait for NumPy, and using a model needs no extra.
+_MODULES = {
+    "classify": "api.classify",
+    "crossval": "api.crossval",
+    "detect": "api.detect",
+    "diary": "api.diary",
+    "evaluate": "api.evaluate",
+    "export": "api.export",
+    "inspect": "api.inspect",
+    "learn": "api.learn",
+    "levels": "api.levels",
+    "listen": "api.listen",
+    "monitor": "api.monitor",
+    "plot": "api.plot",
+    "review": "api.review",
+    "search": "api.search",
+    "train": "api.train",
+    "load": "model.model",
+    "available_models": "model.registry",
+    "Model": "model.model",
+    "Event": "model.events",
+    "Classification": "model.clip",
+    "Stream": "model.stream",
+    "write_events": "api.write_events",
+    "write_report": "api.write_report",
+}
+__all__ = ["AudioError", "DataError", "EarmarkError", "EarmarkWarning", "ModelError"]
+__version__ = "0.2.0"
 
 # Otherwise ONNX Runtime stores a device ID and reports each use to Microsoft. It reads this as it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+if not TYPE_CHECKING:
 
-def load(path: str | os.PathLike[str] = "default") -> "Model":
-    """Open a model file, or the bundled model."""
-    # Imported here so that `earmark --help` does not wait for NumPy and ONNX Runtime.
-    from earmark.model.file import read_model_file
-    from earmark.model.model import Model
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'earmark' has no attribute '{name}'")
+        return getattr(import_module(f"earmark.{_MODULES[name]}"), name)
 
-    return Model(read_model_file(path))
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_MODULES])

@@ -7,7 +7,6 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from typing import NoReturn
 
 from earmark.cli.messages import report
@@ -27,16 +26,16 @@ def entry() -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starting them takes time
+    words = sys.argv[1:] if argv is None else argv
+    arguments = build_parser("".join(words[:1])).parse_args(words)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         # A library's warnings are for its programmers.
         with _stoppable(), warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("default", EarmarkWarning)
             warnings.showwarning = lambda message, *_: report(f"warning: {message}")
-            # Each command's module is imported only when it runs, which keeps the start quick.
-            status: int = import_module(f"earmark.cli.{arguments.command}").run(arguments)
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
     except EarmarkError as error:
         lines = str(error).split("\n")

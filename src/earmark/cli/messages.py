@@ -2,8 +2,8 @@
 
 import sys
 
-from earmark.output.tables import one_line
 from earmark.redact import redact
+from earmark.sinks.tables import one_line
 
 
 def report(message: object) -> None:

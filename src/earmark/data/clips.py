@@ -29,6 +29,14 @@ class Clip:
     """How often `compact` draws it, relative to other clips."""
     generate: Callable[[], Audio] | None = None
     """Makes the audio of a clip that has no file, and whose path is only a name."""
+    more_labels: tuple[str, ...] = ()
+    """The other classes that sound in it, for a clip with several labels."""
+    possible_labels: tuple[str, ...] = ()
+    """Classes that may sound in it. It teaches them neither as present nor as absent."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label, *self.more_labels)
 
     def open(self) -> AbstractContextManager[Audio]:
         """The whole file, whatever the span."""
@@ -44,7 +52,7 @@ class DataSet:
 
 def class_names(clips: Iterable[Clip]) -> list[str]:
     """The classes in name order. `other` is none of them."""
-    names = sorted({clip.label for clip in clips} - {OTHER})
+    names = sorted({label for clip in clips for label in clip.labels} - {OTHER})
     if len(names) > limits.MAX_CLASSES:
         raise DataError(f"the data has {len(names):,} classes; earmark takes up to {limits.MAX_CLASSES:,}")
     return names

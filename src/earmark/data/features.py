@@ -17,9 +17,9 @@ from tqdm import tqdm
 
 from earmark.atomic import replacing
 from earmark.audio.blocks import Floats
+from earmark.audio.frontend import FrontEnd, frame_blocks, resampled_blocks
 from earmark.data.clips import Clip
 from earmark.errors import AudioError, DataError
-from earmark.frontend import FrontEnd, frame_blocks, resampled_blocks
 from earmark.parallel import ordered_map
 
 Indices = NDArray[np.int64]

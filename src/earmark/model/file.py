@@ -10,8 +10,8 @@ from pathlib import Path
 
 from earmark import limits
 from earmark.atomic import replacing
+from earmark.audio.frontend import FrontEnd
 from earmark.errors import ModelError
-from earmark.frontend import FrontEnd
 from earmark.model.spec import OTHER, Spec, Windowing
 
 FORMAT_VERSION = 1

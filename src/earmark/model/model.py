@@ -1,5 +1,6 @@
 """A loaded model, as `earmark.load` returns it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from earmark.audio.blocks import Audio, Floats
 from earmark.audio.decode import Source, open_audio
-from earmark.frontend import frame_blocks, resampled_blocks
+from earmark.audio.frontend import frame_blocks, resampled_blocks
 from earmark.model.clip import Classification, clip_logits, decide
 from earmark.model.events import Event
-from earmark.model.file import ModelFile
+from earmark.model.file import ModelFile, read_model_file
 from earmark.model.stream import DetectOptions, Stream
 from earmark.model.windows import Runner, Windows, WindowScorer, to_scores
 from earmark.parallel import prefetched
@@ -90,3 +91,8 @@ class Model:
     def _audio_windows(self, audio: Audio) -> Iterator[Windows]:
         front_end = self.spec.front_end
         return self.frame_windows(frame_blocks(front_end, prefetched(resampled_blocks(front_end, audio))))
+
+
+def load(path: str | os.PathLike[str] = "default") -> Model:
+    """Open a model file, or the bundled model."""
+    return Model(read_model_file(path))

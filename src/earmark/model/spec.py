@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
+from earmark.audio.frontend import FrontEnd
 from earmark.errors import ModelError
-from earmark.frontend import FrontEnd
 
 OTHER = "other"
 

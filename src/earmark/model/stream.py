@@ -7,17 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earmark.audio.blocks import Floats, split_blocks, to_block
+from earmark.audio.blocks import GATHER_S, Floats, split_blocks, to_block
+from earmark.audio.frontend import Framer, Resampler
 from earmark.errors import AudioError, EarmarkError
-from earmark.frontend import Framer, Resampler
 from earmark.model.events import Event, EventFinder
 from earmark.model.levels import LevelMeter, Levels
 from earmark.model.moments import MomentScorer
 from earmark.model.spec import Spec
 from earmark.model.windows import Runner
 from earmark.parallel import prefetched
-
-GATHER_S = 0.18  # tiny blocks are gathered, since each pass has a fixed cost
 
 
 @dataclass(frozen=True)

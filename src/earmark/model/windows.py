@@ -7,8 +7,8 @@ import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio.blocks import Floats
+from earmark.audio.frontend import mean_square
 from earmark.errors import ModelError
-from earmark.frontend import mean_square
 from earmark.model.file import ModelFile
 from earmark.model.spec import Spec
 

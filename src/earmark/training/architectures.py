@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from earmark.frontend import PAPER_FRONT_END, FrontEnd
+from earmark.audio.frontend import PAPER_FRONT_END, FrontEnd
 from earmark.model.spec import Windowing
-from earmark.training import compact, image_networks, paper_networks
+from earmark.training import compact
+from earmark.training.baselines import image_networks, paper_networks
 from earmark.training.loop import Schedule
 from earmark.training.network import Network
 from earmark.training.scenes import Mixing

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from earmark.audio.blocks import Floats, from_array
+from earmark.audio.frontend import log_mel, mean_square
 from earmark.data.clips import slice_weights
 from earmark.data.features import Features, Indices
-from earmark.evaluation.clips import logits_of
-from earmark.frontend import log_mel, mean_square
+from earmark.fitting.clip_scores import logits_of
 from earmark.model.clip import clip_logits
 from earmark.model.model import Model
 from earmark.model.moments import MomentScorer

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from earmark.atomic import replacing
-from earmark.evaluation.runs import Curves
+from earmark.fitting.run_scores import Curves
 from earmark.training.network import Network
 
 Batch = tuple[Tensor, ...]

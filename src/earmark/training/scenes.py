@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from earmark.audio.blocks import Floats, from_array
+from earmark.audio.frontend import FLOOR_POWER, band_edges_hz, log_mel
 from earmark.data.clips import slice_weights
 from earmark.data.features import Features, Indices
-from earmark.frontend import FLOOR_POWER, band_edges_hz, log_mel
 from earmark.model.spec import OTHER
 from earmark.training import effects
 from earmark.training.compact import WINDOWING

@@ -12,16 +12,16 @@ from earmark.data.clips import class_names
 from earmark.data.features import Features, Indices
 from earmark.data.seen import seen_marks
 from earmark.errors import ModelError
-from earmark.evaluation.runs import Curves
+from earmark.fitting.run_scores import Curves
 from earmark.model.file import ModelFile
 from earmark.model.model import Model
 from earmark.model.spec import OTHER, Spec, label_key
 from earmark.training import calibration
 from earmark.training.architectures import Architecture
+from earmark.training.baselines.patches import Patches, cut_patches
 from earmark.training.compact import Compact
 from earmark.training.loop import Lesson, best_device, fit
 from earmark.training.network import Network
-from earmark.training.patches import Patches, cut_patches
 from earmark.training.scenes import Scenes
 from earmark.training.to_onnx import activation_ranges, copy_weights, pack_weights, to_onnx
 

@@ -1,0 +1,1 @@
+"""One module per command, with its `SUMMARY`, `EXAMPLE`, `add_arguments` and `run`."""

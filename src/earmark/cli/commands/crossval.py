@@ -1,0 +1,38 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from earmark.api.crossval import crossval
+from earmark.cli import options
+from earmark.cli.commands.train import settings_from
+from earmark.cli.results import write_summary
+from earmark.data.layouts import read_data_set
+from earmark.sinks.scores import run_text
+
+SUMMARY = "cross-validate an architecture; run it again to resume"
+EXAMPLE = "UrbanSound8K --arch paper -o runs/paper"
+
+
+def add_arguments(command: ArgumentParser) -> None:
+    options.add_training_options(command)
+    command.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="RUN",
+        help="the folder for settings, models, predictions and pictures",
+    )
+    command.add_argument("--folds", type=options.names, metavar="A,B", help="test only on these folds (default: all)")
+    command.add_argument(
+        "--split",
+        choices=("recordings", "random"),
+        default="recordings",
+        help="'random' lets recordings leak between the sides, to show what that is worth",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    data, settings = read_data_set(arguments.data), settings_from(arguments)
+    summary = crossval(data, settings, arguments.folds, arguments.output, random_split=arguments.split == "random")
+    write_summary(None, arguments.format, run_text(summary), summary)
+    return 0

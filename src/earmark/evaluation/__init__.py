@@ -1,1 +1,0 @@
-"""Scoring a model against labels."""

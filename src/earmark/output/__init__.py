@@ -1,1 +1,0 @@
-"""Results as tables, label files, pictures and reports."""

@@ -1,0 +1,1 @@
+"""Where results go: tables, label files, pictures, MQTT and the store."""
