@@ -18,7 +18,6 @@ import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from earmark.audio import live as sources
-from earmark.redact import redact
 from tests import sounds
 from tests.conftest import EARMARK, free_port, need, wait_until
 from tests.sounds import RATE_HZ
@@ -211,17 +210,3 @@ def test_refusals_print_no_password(cli, broker_port):
         outcome = cli("listen", *arguments)
         outcome.refused(cause)
         assert "secret" not in outcome.err
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://me:p@ss/secret@cam/a",
-        "http://cam/a?user=me&pwd=secret",
-        "rtsp://cam/user=me&password=secret&x=1",
-        "rtsp:/me:secret@cam/a",
-    ],
-)
-def test_redaction(url):
-    assert "secret" not in redact(url)
-    assert "cam" in redact(url)

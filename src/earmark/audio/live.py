@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from earmark.audio.blocks import GATHER_S, check_sample_rate
 from earmark.errors import AudioError, EarmarkError, require_extra
-from earmark.redact import redact
+from earmark.redact import shown_address
 
 _NETWORK_PROTOCOLS = "http,https,rtmp,rtmps,rtp,srt,srtp,tcp,tls,udp"
 _NETWORK_TIMEOUT_S = 8.0
@@ -95,7 +95,9 @@ def _microphone(device: int | str | None, sample_rate: int | None, channels: int
                 if overflowed:
                     yield Gap("the microphone's buffer overflowed")
                 yield Chunk(samples, rate_hz)
-    except (sounddevice.PortAudioError, ValueError) as error:
+    except ValueError:  # its text repeats the name, which may be an address that lacks its scheme
+        raise AudioError("no one microphone has that name; see `earmark listen --list-devices`") from None
+    except sounddevice.PortAudioError as error:
         raise AudioError(f"cannot record ({str(error).splitlines()[0]}); see `earmark listen --list-devices`") from None
 
 
@@ -131,7 +133,7 @@ def _network_stream(url: str) -> Source:
         except AudioError as error:
             cause = str(error)
         if failures is None:
-            raise AudioError(f"{redact(url)}: {cause}")
+            raise AudioError(f"{shown_address(url)}: {cause}")
         if failures == 0:
             yield Gap(f"{cause}; reconnecting")
         time.sleep(_RETRY_DELAYS_S[min(failures, len(_RETRY_DELAYS_S) - 1)])

@@ -13,6 +13,8 @@ from earmark.cli.messages import report
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized") and "@" in message:  # they may be the rest of a password
+            message = "unrecognized arguments; put quotes around an address that holds a space"
         report(f"{message}; see '{self.prog} --help'")
         sys.exit(2)
 

@@ -11,7 +11,7 @@ from earmark.audio.live import microphones, open_source
 from earmark.cli import options
 from earmark.model.stream import DetectOptions
 from earmark.monitoring.listener import Listener, News
-from earmark.redact import redact
+from earmark.redact import shown_address
 from earmark.sinks.events import event_row
 from earmark.sinks.tables import one_line, table_text
 
@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
     )
     source = open_source(arguments.source, arguments.rate, arguments.channel)
     displayed = arguments.format == "display" or (arguments.format is None and sys.stdout.isatty())
-    name = redact(arguments.source or "microphone")
+    name = shown_address(arguments.source) if "://" in (arguments.source or "") else arguments.source or "microphone"
     with ExitStack() as stack:
         publisher = None
         if arguments.mqtt:
