@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import librosa
 import numpy as np
 import pytest
 
 from earmark.audio.blocks import Audio, from_array
-from earmark.audio.frontend import log_mel, mean_square
+from earmark.audio.frontend import STREAMING_FRONT_END, log_mel, mean_square
 from earmark.training.architectures import ARCHITECTURES
 from tests import sounds
 
@@ -48,3 +50,32 @@ def test_only_the_papers_front_end_lets_opposite_channels_cancel():
 def test_frames_tell_the_level():
     tone = 0.1 * np.sin(np.arange(16_000) * 0.5)
     assert mean_square(COMPACT, log_mel(COMPACT, from_array(tone, 16_000)))[5:-5] == pytest.approx(0.005, rel=0.05)
+
+
+def hiss(count, exponent, seed=0):
+    """Noise whose power falls as frequency to the `exponent`."""
+    spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(count))
+    noise = np.fft.irfft(spectrum * np.maximum(np.arange(len(spectrum)), count / 1000) ** (-exponent / 2), count)
+    return noise / noise.std()
+
+
+@pytest.mark.parametrize(("gain", "exponent"), [(0, 0), (1e-4, 0), (0.2, 0), (0.2, 1)])
+def test_a_dead_or_hissing_channel_changes_no_frame(gain, exponent):
+    mono = 0.05 * sounds.siren()
+    stereo = np.stack([gain * hiss(len(mono), exponent), mono], axis=1)
+    expected, frames = (log_mel(STREAMING_FRONT_END, from_array(item, 16_000)) for item in (mono, stereo))
+    np.testing.assert_allclose(frames[2:-2], expected[2:-2], atol=0.01)
+
+
+def test_hiss_does_not_hide_a_quiet_room_before_its_first_sound():
+    room = 0.001 * hiss(32_000, 1, seed=1)
+    stereo = np.stack([room, 0.1 * hiss(len(room), 0)], axis=1)
+    expected, frames = (log_mel(STREAMING_FRONT_END, from_array(item, 16_000)) for item in (room, stereo))
+    assert np.abs(frames - expected)[2:-2].mean() < 0.5
+
+
+def test_channels_that_all_hold_sound_have_their_power_averaged_whatever_the_blocks():
+    stereo = np.stack([sounds.siren(), -0.3 * sounds.siren()[::-1]], axis=1)
+    expected = log_mel(replace(STREAMING_FRONT_END, channel_mix="power"), from_array(stereo, 16_000))
+    frames = log_mel(STREAMING_FRONT_END, Audio(16_000, iter(np.array_split(stereo, 50))))
+    np.testing.assert_allclose(frames[2:], expected[2:], atol=0.01)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio.blocks import Audio, Floats, check_sample_rate, flag_last
+from earmark.audio.mixing import ChannelMixer
 from earmark.audio.resampling import RESAMPLERS, ChannelResampler, ResamplerName
 from earmark.errors import AudioError
 
@@ -16,6 +17,8 @@ FLOOR_POWER = 1e-10
 FLOOR_DB = -100.0
 _CHUNK_VALUES = 2**17  # the frames worked on at once stay in the processor's cache
 _BANDS_PER_GROUP = 8
+
+ChannelMix = Literal["power", "samples", "sounding"]
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,9 @@ class FrontEnd:
     fft_size: int
     hop_samples: int
     mel_bands: int
-    channel_mix: Literal["power", "samples"]
-    """Averaging power keeps a sound whose channels have opposite phase; averaging samples is librosa's way."""
+    channel_mix: ChannelMix = "power"
+    """Averaging `samples` is librosa's way. Averaging `power` keeps a sound whose channels have opposite phase, and
+    `sounding` does so over only those channels that hold more than hiss."""
     low_hz: float = 0.0
     """librosa's `fmin`. Above the FFT's first bin, it hides a DC offset."""
     resampler: ResamplerName = "soxr_hq"
@@ -38,7 +42,7 @@ class FrontEnd:
 
 
 PAPER_FRONT_END = FrontEnd(44_100, 1024, 1024, 128, "samples")
-STREAMING_FRONT_END = FrontEnd(16_000, 512, 372, 64, "power", low_hz=40.0, resampler="ffmpeg_16")
+STREAMING_FRONT_END = FrontEnd(16_000, 512, 372, 64, "sounding", low_hz=40.0, resampler="ffmpeg_16")
 
 
 @cache
@@ -129,6 +133,7 @@ class Framer:
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end = front_end
         self._held: Floats | None = None
+        self._mixer: ChannelMixer | None = None
 
     def feed(self, samples: Floats, *, last: bool = False) -> Floats:
         size, hop = self._front_end.fft_size, self._front_end.hop_samples
@@ -144,7 +149,8 @@ class Framer:
 
     def _decibels(self, windows: Floats) -> Floats:
         channels, count, size = windows.shape
-        mel = np.empty((count, self._front_end.mel_bands), np.float32)
+        apart = channels > 1 and self._front_end.channel_mix == "sounding"
+        mels = np.empty((channels if apart else 1, count, self._front_end.mel_bands), np.float32)
         chunk = max(1, _CHUNK_VALUES // (size * channels))
         with np.errstate(over="ignore", invalid="ignore"):
             for at in range(0, count, chunk):
@@ -153,15 +159,23 @@ class Framer:
                 squares = spectrum.view(np.float32)
                 np.square(squares, out=squares)
                 power = squares[..., 0::2] + squares[..., 1::2]
-                power = power[0] if channels == 1 else power.mean(axis=0)
+                if len(mels) < channels:
+                    power = power.mean(axis=0, keepdims=True)
                 for bands, bins, weights in _band_groups(self._front_end):
-                    np.matmul(power[:, bins], weights, out=mel[at : at + chunk, bands])
+                    np.matmul(power[..., bins], weights, out=mels[:, at : at + chunk, bands])
+            mel = self._mix(mels) if apart else mels[0]
         if not np.isfinite(mel.max()):
             raise AudioError("some samples are NaN, infinite or far beyond full scale")
         np.maximum(mel, np.float32(FLOOR_POWER), out=mel)
         np.log(mel, out=mel)
         mel *= np.float32(10 / np.log(10))
         return mel
+
+    def _mix(self, mels: Floats) -> Floats:
+        if self._mixer is None:
+            bin_hz = self._front_end.sample_rate / self._front_end.fft_size
+            self._mixer = ChannelMixer(band_edges_hz(self._front_end), bin_hz)
+        return self._mixer.mix(mels)
 
 
 def resampled_blocks(front_end: FrontEnd, audio: Audio) -> Iterator[Floats]:
