@@ -6,7 +6,7 @@ import os
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -36,6 +36,8 @@ class Features:
     lengths: Indices
     digests: NDArray[np.uint64]
     """Equal for exact duplicates, whatever their names or containers."""
+    waveforms: bool = False
+    """Each row is then a hop of samples, in place of the frame at its start."""
     _hashed: dict[Path, str] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -43,7 +45,8 @@ class Features:
 
     def rows(self) -> NDArray[np.float16]:
         """Map the file. The pages that were read are given back when the result is dropped."""
-        return np.asarray(np.memmap(self.file, np.float16, "r")).reshape(-1, self.front_end.mel_bands)
+        width = self.front_end.hop_samples if self.waveforms else self.front_end.mel_bands
+        return np.asarray(np.memmap(self.file, np.float16, "r")).reshape(-1, width)
 
     def of(self, index: int) -> Floats:
         return self.rows()[self.offsets[index] :][: self.lengths[index]].astype(np.float32)
@@ -65,26 +68,30 @@ def hash_files(paths: Iterable[Path]) -> dict[Path, str]:
     return dict(zip(distinct, ordered_map(digest, distinct), strict=True))
 
 
-def load_features(clips: Sequence[Clip], front_end: FrontEnd, cache: Path | None = None) -> Features:
+def load_features(
+    clips: Sequence[Clip], front_end: FrontEnd, cache: Path | None = None, *, waveforms: bool = False
+) -> Features:
     """Compute the frames, or reuse those in the folder `cache` if no file has changed. Names every unreadable file."""
     if cache is None:
         try:
             with tempfile.TemporaryFile() as nameless:  # which even a kill does not leave behind
-                index = _compute(clips, front_end, nameless)
-                return Features(clips, front_end, os.fdopen(os.dup(nameless.fileno()), "rb"), *index)
+                index = _compute(clips, front_end, nameless, waveforms)
+                return Features(clips, front_end, os.fdopen(os.dup(nameless.fileno()), "rb"), *index, waveforms)
         except OSError as error:
             error.filename = error.filename or tempfile.gettempdir()
             raise
-    key = hashlib.sha256(json.dumps([asdict(front_end), [_stamp(clip) for clip in clips]]).encode()).hexdigest()[:16]
+    key = hashlib.sha256(
+        json.dumps([asdict(front_end), waveforms, [_stamp(clip) for clip in clips]]).encode()
+    ).hexdigest()[:16]
     frames_file, index_file = cache / f"{key}.frames", cache / f"{key}.npz"
     if not (index_file.exists() and frames_file.exists()):
         with replacing(frames_file) as partial, partial.open("wb") as output:
-            offsets, lengths, digests = _compute(clips, front_end, output)
+            offsets, lengths, digests = _compute(clips, front_end, output, waveforms)
         with replacing(index_file) as partial, partial.open("wb") as output:
             np.savez(output, offsets=offsets, lengths=lengths, digests=digests)
     with np.load(index_file) as stored:
         return Features(
-            clips, front_end, frames_file.open("rb"), stored["offsets"], stored["lengths"], stored["digests"]
+            clips, front_end, frames_file.open("rb"), stored["offsets"], stored["lengths"], stored["digests"], waveforms
         )
 
 
@@ -94,7 +101,7 @@ def _stamp(clip: Clip) -> object:
 
 
 def _compute(
-    clips: Sequence[Clip], front_end: FrontEnd, output: BinaryIO
+    clips: Sequence[Clip], front_end: FrontEnd, output: BinaryIO, waveforms: bool
 ) -> tuple[Indices, Indices, NDArray[np.uint64]]:
     by_path: dict[Path, list[int]] = defaultdict(list)
     for index, clip in enumerate(clips):
@@ -102,7 +109,7 @@ def _compute(
 
     def read(indices: list[int]) -> list[NDArray[np.float16]] | AudioError:
         try:
-            return _frames_of_file([clips[index] for index in indices], front_end)
+            return _frames_of_file([clips[index] for index in indices], front_end, waveforms)
         except AudioError as error:
             return error
 
@@ -124,13 +131,23 @@ def _compute(
     return offsets, lengths, digests
 
 
-def _frames_of_file(clips: list[Clip], front_end: FrontEnd) -> list[NDArray[np.float16]]:
+def _hops(front_end: FrontEnd, resampled: Iterator[Floats]) -> Iterator[Floats]:
+    """As many rows as there would be frames. Of several channels the loudest is taken, since a mean can cancel."""
+    held, size = np.empty(0, np.float32), front_end.hop_samples
+    for block in resampled:
+        held = np.concatenate([held, block[np.square(block).sum(axis=1).argmax()]])
+        whole, held = np.split(held, [len(held) // size * size])
+        yield whole.reshape(-1, size)
+    yield np.pad(held, (0, size - len(held)))[None]
+
+
+def _frames_of_file(clips: list[Clip], front_end: FrontEnd, waveforms: bool) -> list[NDArray[np.float16]]:
     """Read a file once for all of its clips, keeping only their frames."""
     spans = np.floor(np.array([clip.span_s or (0, np.inf) for clip in clips]) / front_end.hop_s) + np.array([0, 1])
     parts: list[list[NDArray[np.float16]]] = [[] for _ in clips]
     at = 0
     with clips[0].open() as audio:
-        for frames in frame_blocks(front_end, resampled_blocks(front_end, audio)):
+        for frames in (_hops if waveforms else frame_blocks)(front_end, resampled_blocks(front_end, audio)):
             local = (spans - at).clip(0, len(frames)).astype(int)
             for index in np.flatnonzero(local[:, 1] > local[:, 0]):
                 parts[index].append(frames[slice(*local[index])].astype(np.float16))
