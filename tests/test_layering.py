@@ -4,7 +4,7 @@ from tests.conftest import ROOT
 
 LAYERS = [
     *("limits", "errors", "redact", "parallel", "processes", "atomic"),
-    *("audio", "model", "data", "fitting", "training", "exporting", "sinks", "reviewing", "monitoring", "api", "cli"),
+    *("audio", "model", "store", "data", "fitting", "training", "exporting", "sinks", "reviewing", "monitoring", "api", "cli"),
 ]
 
 
