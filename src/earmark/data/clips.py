@@ -13,7 +13,7 @@ from earmark import limits
 from earmark.audio.blocks import Audio
 from earmark.audio.decode import open_audio
 from earmark.errors import DataError
-from earmark.model.spec import OTHER
+from earmark.model.spec import OTHER, label_key
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,18 @@ class Clip:
     """The other classes that sound in it, for a clip with several labels."""
     possible_labels: tuple[str, ...] = ()
     """Classes that may sound in it. It teaches them neither as present nor as absent."""
+    rejected_label: str | None = None
+    """All that is known of an event that a person struck out: it is not this class. Its `label` is `other`."""
 
     @property
     def labels(self) -> tuple[str, ...]:
         return (self.label, *self.more_labels)
+
+    def rules_out(self, label: str) -> bool:
+        """Whether it is an example of what that class is not."""
+        if self.rejected_label:
+            return label_key(label) == label_key(self.rejected_label)
+        return label not in self.labels and label not in self.possible_labels
 
     def open(self) -> AbstractContextManager[Audio]:
         """The whole file, whatever the span."""

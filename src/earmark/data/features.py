@@ -5,8 +5,10 @@ import json
 import os
 import tempfile
 import weakref
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -71,7 +73,7 @@ def hash_files(paths: Iterable[Path]) -> dict[Path, str]:
 def load_features(
     clips: Sequence[Clip], front_end: FrontEnd, cache: Path | None = None, *, waveforms: bool = False
 ) -> Features:
-    """Compute the frames, or reuse those in the folder `cache` if no file has changed. Names every unreadable file."""
+    """Compute the frames, or reuse those of the same audio in the folder `cache`. Names every unreadable file."""
     if cache is None:
         try:
             with tempfile.TemporaryFile() as nameless:  # which even a kill does not leave behind
@@ -80,24 +82,48 @@ def load_features(
         except OSError as error:
             error.filename = error.filename or tempfile.gettempdir()
             raise
-    key = hashlib.sha256(
-        json.dumps([asdict(front_end), waveforms, [_stamp(clip) for clip in clips]]).encode()
-    ).hexdigest()[:16]
+    hashed = hash_files(clip.path for clip in clips if not clip.generate and _is_readable(clip.path))
+    contents = [(_hash_samples(clip) if clip.generate else hashed.get(clip.path), clip.span_s) for clip in clips]
+    key = hashlib.sha256(json.dumps([asdict(front_end), waveforms, contents]).encode()).hexdigest()[:16]
     frames_file, index_file = cache / f"{key}.frames", cache / f"{key}.npz"
-    if not (index_file.exists() and frames_file.exists()):
+    if (stored := _read_index(index_file, frames_file)) is None:
         with replacing(frames_file) as partial, partial.open("wb") as output:
-            offsets, lengths, digests = _compute(clips, front_end, output, waveforms)
+            offsets, lengths, digests = stored = _compute(clips, front_end, output, waveforms)
         with replacing(index_file) as partial, partial.open("wb") as output:
-            np.savez(output, offsets=offsets, lengths=lengths, digests=digests)
-    with np.load(index_file) as stored:
-        return Features(
-            clips, front_end, frames_file.open("rb"), stored["offsets"], stored["lengths"], stored["digests"], waveforms
-        )
+            np.savez(output, offsets=offsets, lengths=lengths, digests=digests, checksum=_checksum(frames_file))
+    features = Features(clips, front_end, frames_file.open("rb"), *stored, waveforms)
+    features._hashed.update(hashed)
+    return features
 
 
-def _stamp(clip: Clip) -> object:
-    status = clip.path.stat() if clip.path.exists() else None
-    return str(clip.path), clip.span_s, status and (status.st_size, status.st_mtime_ns)
+def _is_readable(path: Path) -> bool:
+    """Any other file is named, with its fault, when it is decoded."""
+    return os.path.isfile(path) and os.access(path, os.R_OK)
+
+
+def _hash_samples(clip: Clip) -> str:
+    with clip.open() as audio:
+        digest = hashlib.sha256(str(audio.sample_rate).encode())
+        for block in audio.blocks:
+            digest.update(block.tobytes())
+    return digest.hexdigest()
+
+
+def _read_index(index_file: Path, frames_file: Path) -> tuple[Indices, Indices, NDArray[np.uint64]] | None:
+    """None if either file is missing or damaged. They hold nothing that cannot be computed again."""
+    # NumPy and zipfile have no one error for a damaged archive: they raise eight kinds or more.
+    with suppress(Exception), index_file.open("rb") as file, np.load(file) as stored:
+        if stored["checksum"] == _checksum(frames_file):
+            return stored["offsets"], stored["lengths"], stored["digests"]
+    return None
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def _compute(
