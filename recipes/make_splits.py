@@ -6,8 +6,20 @@ import random
 import sys
 from pathlib import Path
 
-RELATED_ESC50_CLASSES = ["car_horn", "chainsaw", "dog", "engine", "fireworks", "siren"]
-TEST_FOLDS = ["1", "2", "10"]
+RESERVED_ESC50_CLASSES = [
+    "brushing_teeth",
+    "can_opening",
+    "clock_alarm",
+    "insects",
+    "mouse_click",
+    "pig",
+    "pouring_water",
+    "rooster",
+    "sea_waves",
+    "sneezing",
+]
+ESC50_HELD_OUT_FOLDS = ["4", "5"]
+_VALIDATION_PARTS = 7
 
 
 def read_rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
@@ -16,7 +28,6 @@ def read_rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
 
 def main(data: Path) -> None:
     shuffler = random.Random(0)
-    esc50 = read_rows(data / "ESC-50/meta/esc50.csv")
     background = read_rows(data / "background/sources.tsv", "\t")
     held_out: list[str] = []
     validation: list[str] = []
@@ -25,17 +36,25 @@ def main(data: Path) -> None:
         shuffler.shuffle(groups)
         third = -(-len(groups) // 3)
         held_out += groups[:third]
-        validation += groups[third : third + len(groups) // 7]
-    esc50_groups = sorted({f"fs{row['src_file']}" for row in esc50 if row["fold"] != "5"})
-    validation += shuffler.sample(esc50_groups, len(esc50_groups) // 7)
+        validation += groups[third : third + len(groups) // _VALIDATION_PARTS]
+
+    strata: dict[str, set[str]] = {}
+    for row in read_rows(data / "ESC-50/meta/esc50.csv"):
+        if row["fold"] not in ESC50_HELD_OUT_FOLDS and row["category"] not in RESERVED_ESC50_CLASSES:
+            strata.setdefault(row["category"], set()).add(f"fs{row['src_file']}")
+    for row in read_rows(data / "places/places.tsv", "\t"):
+        if row["role"] == "train":
+            strata.setdefault(row["file"].split("/")[0], set()).add(row["group"])
+    for _, groups in sorted(strata.items()):
+        validation += shuffler.sample(sorted(groups), len(groups) // _VALIDATION_PARTS)
+
     splits = {
-        "test_folds": TEST_FOLDS,
+        "test_folds": ["1", "2", "10"],
         "tuning_folds": ["3", "4", "5"],
-        "esc50_held_out_fold": "5",
-        "esc50_related_classes": RELATED_ESC50_CLASSES,
-        "esc50_unseen_classes": sorted({row["category"] for row in esc50 if row["target"][-1] in "17"}),
+        "esc50_held_out_folds": ESC50_HELD_OUT_FOLDS,
+        "esc50_reserved_classes": RESERVED_ESC50_CLASSES,
         "background_held_out_groups": sorted(held_out),
-        "other_validation_groups": sorted(set(validation)),
+        "validation_groups": sorted(set(validation)),
     }
     lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in splits.items())
     Path(__file__).with_name("splits.json").write_text(f"{{\n{lines}\n}}\n")
