@@ -1,27 +1,30 @@
-"""The clips that the recipes use, divided as splits.json says.
+"""The clips that the bundled models are trained and tested on, divided as splits.json says.
 
-DATA holds UrbanSound8K/, ESC-50/ and background/. If UrbanSound8K/rebuilt.txt exists, it lists clips that were rebuilt
-from spectrograms and are not the recorded audio.
+DATA holds UrbanSound8K/, ESC-50/, background/, places/ and efficientat/. If UrbanSound8K/rebuilt.txt exists, it lists
+clips that were rebuilt from spectrograms and are not the recorded audio.
 """
 
 import json
+import re
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from earmark.audio.frontend import STREAMING_FRONT_END
 from earmark.data.clips import Clip
-from earmark.data.features import Indices, load_features
+from earmark.data.features import Features, Indices, load_features
 from earmark.data.published import read_esc50, read_urbansound8k
 from earmark.model.spec import OTHER
-from earmark.training.architectures import ARCHITECTURES
-from earmark.training.noise import generated_clips
+from earmark.training.generated import noise_clips, smoke_alarm_clips
+from recipes.classes import EVERYDAY, URBAN_LABELLED, URBAN_POSSIBLE
 from recipes.make_splits import read_rows
 
 SPLITS = json.loads(Path(__file__).with_name("splits.json").read_text())
 RUNS = Path("runs")
-_RECORDED_WEIGHT = 2.0
-_BACKGROUND_WEIGHTS = {"speech": 2.5, "ambience": 10.0, "music": 1.0}
+_LABELLED = URBAN_LABELLED | {label: known.labelled for label, known in EVERYDAY.items()}
+_POSSIBLE = URBAN_POSSIBLE | {label: known.possible for label, known in EVERYDAY.items() if known.possible}
 
 
 def rebuilt_names(data: Path) -> set[str]:
@@ -29,54 +32,73 @@ def rebuilt_names(data: Path) -> set[str]:
     return set(listing.read_text().split()) if listing.exists() else set()
 
 
+def relabelled(clip: Clip, description: str) -> Clip:
+    """The clip under our classes. `description` is its set and its publisher's label, as `SET:label`."""
+    labelled, possible = (
+        [label for label, pattern in patterns.items() if re.match(pattern, description, re.IGNORECASE)]
+        for patterns in (_LABELLED, _POSSIBLE)
+    )
+    label, *more = [clip.label] if description.startswith("urbansound") else labelled or [OTHER]
+    return replace(clip, label=label, more_labels=tuple(more), possible_labels=(*clip.possible_labels, *possible))
+
+
 class Corpus:
+    """Each array has one item per clip."""
+
     def __init__(self, data: Path) -> None:
+        self.data = data
         self.urbansound, self.esc50 = read_urbansound8k(data / "UrbanSound8K"), read_esc50(data / "ESC-50")
-        rebuilt = rebuilt_names(data)
-        parts = {
-            "urbansound": [
-                clip if clip.path.name in rebuilt else replace(clip, weight=_RECORDED_WEIGHT)
-                for clip in self.urbansound.clips
-            ],
-            "esc50": [replace(clip, label=OTHER) for clip in self.esc50.clips],
-            "noise": generated_clips(),
-        }
-        for kind, weight in _BACKGROUND_WEIGHTS.items():
-            parts[kind] = [
-                Clip(data / "background" / row["file"], OTHER, row["group"], weight=weight)
-                for row in read_rows(data / "background/sources.tsv", "\t")
-                if row["file"].startswith(kind)
-            ]
-        self.clips = [clip for part in parts.values() for clip in part]
-        self.features = load_features(self.clips, ARCHITECTURES["compact"].front_end, RUNS / "features")
-        self.kinds = np.repeat(list(parts), [len(part) for part in parts.values()])
+        places = read_rows(data / "places/places.tsv", "\t")
+        published = [("urbansound", clip) for clip in self.urbansound.clips]
+        published += [("esc50", clip) for clip in self.esc50.clips]
+        published += [("generated", clip) for clip in (*noise_clips(), *smoke_alarm_clips())]
+        for row in read_rows(data / "background/sources.tsv", "\t"):
+            path = data / "background" / row["file"]
+            published.append((path.parent.name, Clip(path, path.stem, row["group"])))
+        for row in places:
+            possible = tuple(filter(None, row["possible"].split(";")))
+            clip = Clip(data / "places" / row["file"], row["label"], row["group"], possible_labels=possible)
+            published.append((row["file"].split("/")[0], clip))
+
+        self.sets = np.array([name for name, _ in published])
+        self.published_labels = np.array([clip.label for _, clip in published], object)
+        self.clips = [relabelled(clip, f"{name}:{clip.label}") for name, clip in published]
         self.groups = np.array([clip.group for clip in self.clips])
         self.folds = np.array([clip.fold or "" for clip in self.clips])
+        rebuilt = rebuilt_names(data)
         self.recorded = np.array([clip.path.name not in rebuilt for clip in self.clips])
-        self.esc50_classes = np.full(len(self.clips), "", object)
-        self.esc50_classes[self.kinds == "esc50"] = [clip.label for clip in self.esc50.clips]
+        before_places = [""] * (len(published) - len(places))
+        self.place_roles = np.array([*before_places, *(row["role"] for row in places)])
+        self.cloned = np.array([*before_places, *(row["blob"] for row in places)]) != ""
+
+    @cached_property
+    def features(self) -> Features:
+        return load_features(self.clips, STREAMING_FRONT_END, RUNS / "features")
 
     def in_folds(self, folds: list[str]) -> Indices:
-        return np.flatnonzero((self.kinds == "urbansound") & np.isin(self.folds, folds))
-
-    def outside_folds(self, folds: list[str]) -> Indices:
-        return np.flatnonzero((self.kinds == "urbansound") & ~np.isin(self.folds, folds))
+        return np.flatnonzero((self.sets == "urbansound") & np.isin(self.folds, folds))
 
     def calibration(self) -> Indices:
         """The recorded clips of the tuning folds."""
         tuning = self.in_folds(SPLITS["tuning_folds"])
         return tuning[self.recorded[tuning]]
 
-    def other(self, role: str) -> Indices:
-        """The clips of none of the ten classes for `role`: training, validation or test."""
-        usable = (self.kinds != "urbansound") & ~np.isin(self.esc50_classes, SPLITS["esc50_related_classes"])
-        usable &= ~np.isin(self.groups, self.groups[self.kinds == "urbansound"])
-        held_out = np.isin(self.esc50_classes, SPLITS["esc50_unseen_classes"])
-        held_out |= (self.kinds == "esc50") & (self.folds == SPLITS["esc50_held_out_fold"])
-        held_out |= np.isin(self.groups, SPLITS["background_held_out_groups"])
+    def beside_urbansound(self, role: str) -> Indices:
+        """The clips of every other set for `role`: training, validation or test."""
+        is_esc50, is_urbansound = self.sets == "esc50", self.sets == "urbansound"
+        usable = ~is_urbansound & ~np.isin(self.groups, self.groups[is_urbansound])
+        held_out = is_esc50 & np.isin(self.folds, SPLITS["esc50_held_out_folds"])
+        held_out |= np.isin(self.groups, SPLITS["background_held_out_groups"]) | (self.place_roles == "test")
         if role == "test":
             return np.flatnonzero(usable & held_out)
-        usable &= ~np.isin(self.groups, self.groups[held_out])
-        return np.flatnonzero(
-            usable & (np.isin(self.groups, SPLITS["other_validation_groups"]) == (role == "validation"))
-        )
+        reserved = is_esc50 & np.isin(self.published_labels, SPLITS["esc50_reserved_classes"])
+        usable &= ~np.isin(self.groups, self.groups[held_out | reserved])
+        validation = np.isin(self.groups, SPLITS["validation_groups"]) | (self.place_roles == "tune")
+        return np.flatnonzero(usable & (validation == (role == "validation")))
+
+    def training(self, test_folds: list[str], *, calibrated: bool) -> Indices:
+        """All that may teach a model which is tested on those folds, and perhaps calibrated on the tuning folds."""
+        kept = (self.sets == "urbansound") & ~np.isin(self.folds, test_folds)
+        if calibrated:
+            kept &= ~np.isin(self.groups, self.groups[self.calibration()])
+        return np.concatenate([np.flatnonzero(kept), self.beside_urbansound("training")])

@@ -1,5 +1,6 @@
-"""Generated sounds that are none of anybody's classes: hiss, rumble, mains hum and silence."""
+"""Generated sounds: hiss, rumble, mains hum and silence, which are none of anybody's classes, and smoke alarms."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from earmark.data.clips import Clip
 from earmark.model.spec import OTHER
 
 RATE_HZ = 16_000
-_CLIP_COUNT = 150
+_NOISE_CLIPS, _ALARM_CLIPS = 300, 120
 _CLIP_SAMPLES = 3 * RATE_HZ
 _HUM_ROW_SAMPLES = 256
 
@@ -35,18 +36,38 @@ def mains_hum(rng: np.random.Generator, sample_count: int) -> Floats:
     return np.asarray(hum / hum.std(), np.float32)
 
 
-def generated_clips() -> list[Clip]:
-    names = (f"generated noise {seed}" for seed in range(_CLIP_COUNT))
-    return [
-        Clip(Path(f"<{name}>"), OTHER, name, weight=1.5, generate=partial(_noise_audio, seed))
-        for seed, name in enumerate(names)
-    ]
+def noise_clips(count: int = _NOISE_CLIPS, first_seed: int = 0) -> list[Clip]:
+    return generated_clips("noise", OTHER, _noise, range(first_seed, first_seed + count))
 
 
-def _noise_audio(seed: int) -> Audio:
+def smoke_alarm_clips() -> list[Clip]:
+    return generated_clips("alarm", "smoke_alarm", _smoke_alarm, range(_ALARM_CLIPS))
+
+
+def generated_clips(kind: str, label: str, make: Callable[[int], Audio], seeds: range) -> list[Clip]:
+    names = {seed: f"generated {kind} {seed}" for seed in seeds}
+    return [Clip(Path(f"<{name}>"), label, name, generate=partial(make, seed)) for seed, name in names.items()]
+
+
+def _noise(seed: int) -> Audio:
     rng = np.random.default_rng(seed)
     samples = coloured_noise(rng, _CLIP_SAMPLES, rng.choice([0, 1, 2, rng.uniform(0, 2)]))
     if seed % 4:
         samples = mains_hum(rng, _CLIP_SAMPLES) + samples * 10 ** rng.uniform(-7, -1)
-    samples *= 10 ** rng.uniform(-3.7, -1) if seed % 49 else 0
+    samples *= 10 ** rng.uniform(-4.2, -1) if seed % 49 else 0
+    # In 16 bits with no noise to dither it, faint hum turns into a buzz.
     return from_array(np.int16(np.floor(samples * 2**15)) if seed % 3 else samples, RATE_HZ)
+
+
+def _smoke_alarm(seed: int) -> Audio:
+    """A piezo sounder near 3 kHz: three beeps and a pause as ISO 8201 has it, or the fast pulses of older alarms."""
+    rng = np.random.default_rng([1, seed])
+    time_s = np.arange(2 * _CLIP_SAMPLES) / RATE_HZ
+    beats = time_s / (rng.uniform(0.9, 1.1) if seed % 2 else rng.uniform(0.15, 0.7))
+    sounding = (beats % 1 < rng.uniform(0.5, 0.7)) & ((beats % 4 < 3) | (seed % 2 == 0))
+    pitch_hz = rng.uniform(2800, 3500) * (1 + rng.choice([0, 0.01, 0.06]) * (beats % 1 - 0.5))
+    phase = 2 * np.pi * np.cumsum(pitch_hz) / RATE_HZ
+    tone = np.sin(phase) + 10 ** rng.uniform(-2.5, -0.5) * np.sin(2 * phase)
+    envelope = np.convolve(sounding, np.hanning(rng.integers(16, 200)), "same")
+    room_noise = coloured_noise(rng, len(time_s), 1) * 10 ** rng.uniform(-3, -1.3)
+    return from_array(0.2 * (tone * envelope / envelope.max() + room_noise), RATE_HZ)
