@@ -4,6 +4,7 @@ DATA holds UrbanSound8K/, ESC-50/, background/, places/ and efficientat/. If Urb
 clips that were rebuilt from spectrograms and are not the recorded audio.
 """
 
+import hashlib
 import json
 import re
 from dataclasses import replace
@@ -11,12 +12,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
+from earmark.atomic import replacing
 from earmark.audio.frontend import STREAMING_FRONT_END
 from earmark.data.clips import Clip
 from earmark.data.features import Features, Indices, load_features
 from earmark.data.published import read_esc50, read_urbansound8k
 from earmark.model.spec import OTHER
+from earmark.parallel import ordered_map
 from earmark.training.generated import noise_clips, smoke_alarm_clips
 from recipes.classes import EVERYDAY, URBAN_LABELLED, URBAN_POSSIBLE
 from recipes.make_splits import read_rows
@@ -102,3 +106,18 @@ class Corpus:
         if calibrated:
             kept &= ~np.isin(self.groups, self.groups[self.calibration()])
         return np.concatenate([np.flatnonzero(kept), self.beside_urbansound("training")])
+
+    def with_one_codec(self, indices: Indices) -> list[Clip]:
+        """The clones' files go through Opus as all others did, or a network would learn what clean audio means."""
+
+        def coded(index: int) -> Clip:
+            clip = self.clips[index]
+            if not self.cloned[index]:
+                return clip
+            path = RUNS / "opus" / f"{hashlib.sha256(clip.path.read_bytes()).hexdigest()[:16]}.opus"
+            if not path.exists():
+                with replacing(path) as partial:
+                    soundfile.write(partial, *soundfile.read(clip.path), "OPUS", format="OGG", compression_level=0.92)
+            return replace(clip, path=path)
+
+        return list(ordered_map(coded, indices))
