@@ -16,7 +16,7 @@ from earmark.model.windows import Runner
 from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.baselines.patches import cut_patches
 from earmark.training.loop import fit
-from earmark.training.noise import generated_clips
+from earmark.training.generated import noise_clips
 from earmark.training.to_onnx import to_onnx
 from earmark.training.trainer import Plan, make_lesson
 
@@ -27,7 +27,7 @@ def measure(architecture: Architecture, data: Path) -> dict:
     count = PATCHES[architecture.name]
     clips = read_urbansound8k(data / "UrbanSound8K").clips[::8][:count]
     if architecture.mixing:
-        clips += generated_clips()
+        clips += noise_clips()
         architecture = replace(
             architecture, mixing=replace(architecture.mixing, steps_per_epoch=count // architecture.schedule.batch_size)
         )

@@ -9,7 +9,7 @@ from earmark.data.clips import Clip
 from earmark.data.features import load_features
 from earmark.model.file import ModelFile
 from earmark.model.spec import OTHER
-from earmark.training.noise import mains_hum
+from earmark.training.generated import mains_hum
 from earmark.training.trainer import Plan
 from recipes.corpus import RUNS, Corpus
 from recipes.soundscapes import RATE_HZ, in_a_room, samples_of

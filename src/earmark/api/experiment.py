@@ -14,7 +14,7 @@ from earmark.errors import DataError, EarmarkError, ModelError, listed, warn
 from earmark.model.file import ModelFile
 from earmark.model.spec import OTHER, Spec
 from earmark.training.architectures import ARCHITECTURES, FINE_TUNING, Architecture
-from earmark.training.noise import generated_clips
+from earmark.training.generated import noise_clips
 from earmark.training.trainer import Plan
 
 MIN_CLIPS_PER_CLASS = 5
@@ -56,7 +56,7 @@ class Experiment:
         counts = Counter(clip.label for clip in self.clips)
         if few := [f"'{label}' has {counts[label]}" for label in self.labels if counts[label] < MIN_CLIPS_PER_CLASS]:
             raise DataError(f"a class needs at least {MIN_CLIPS_PER_CLASS} clips: {listed(few)}")
-        noise = generated_clips() if self.architecture.mixing else []
+        noise = noise_clips() if self.architecture.mixing else []
         self.features = load_features([*self.clips, *noise], self.architecture.front_end, cache)
         self.indices = np.arange(len(self.clips))
         self._noise = np.arange(len(noise)) + len(self.clips)

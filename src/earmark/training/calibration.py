@@ -18,7 +18,7 @@ from earmark.model.model import Model
 from earmark.model.moments import MomentScorer
 from earmark.model.spec import OTHER, Spec
 from earmark.model.windows import FAINT_PENALTY, to_scores
-from earmark.training.noise import RATE_HZ, coloured_noise, mains_hum
+from earmark.training.generated import RATE_HZ, coloured_noise, mains_hum
 
 DEFAULT_THRESHOLD = 0.3
 DEFAULT_EVENT_THRESHOLD = 0.5
