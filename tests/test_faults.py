@@ -129,7 +129,7 @@ def test_ctrl_c_while_a_library_loads_is_a_stop_too(cli, folder, monkeypatch):
         def __set_name__(self, owner, name):  # Python 3.11 wraps what this raises in a RuntimeError
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("earmark.load", lambda _: type("Loading", (), {"part": Interrupted()}))
+    monkeypatch.setattr("earmark.api.classify.load", lambda _: type("Loading", (), {"part": Interrupted()}))
     cli("classify", "scene.wav").refused("stopped")
 
 

@@ -16,7 +16,7 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if path.is_dir():
         raise EarmarkError(f"{path}: is a folder; name a file")
-    if not folder.is_dir() or not (path.is_char_device() or os.access(folder, os.W_OK)):
+    if not folder.is_dir() or not (path.is_char_device() or path.is_fifo() or os.access(folder, os.W_OK)):
         raise EarmarkError(f"{path}: cannot write in {folder}")
 
 
@@ -64,9 +64,13 @@ def _named_when_whole(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_text(path: Path) -> Iterator[TextIO]:
-    # A file name that is not UTF-8 is written back as the bytes that it was.
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+    with replacing(path) as partial, open_text(partial) as file:
         yield file
+
+
+def open_text(path: Path) -> TextIO:
+    # A file name that is not UTF-8 is written back as the bytes that it was.
+    return path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import Any, TypeVar
 
 from earmark.errors import EarmarkError
-from earmark.parallel import BUSY_PREFIX, core_count, drain
+from earmark.parallel import core_count, drain, keep_freed_memory, use_one_core
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,7 +34,8 @@ def _start_worker(job: Callable[[Any], Any]) -> None:
     _worker_job = job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which answers it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.current_thread().name = BUSY_PREFIX
+    use_one_core()
+    keep_freed_memory()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

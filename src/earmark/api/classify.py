@@ -1,26 +1,99 @@
 """One label for each of many files."""
 
-import sys
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
-from earmark.errors import AudioError
+from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths
+from earmark.errors import AudioError, EarmarkError
 from earmark.model.clip import Classification
-from earmark.model.model import Model
-from earmark.parallel import core_count, ordered_map
+from earmark.model.model import Model, load
+from earmark.model.file import model_path
+from earmark.parallel import can_fork, core_count, ordered_map
+from earmark.sinks.output import Output, check_text_output, choose_format
+from earmark.sinks.tables import ROW_FORMATS, write_rows
+
+if TYPE_CHECKING:
+    import pandas
 
 _MANY_FILES = 256
 
 
-def classify_files(model: Model, paths: list[Path], channel: int | None) -> Iterator[Classification | AudioError]:
-    def classify(path: Path) -> Classification | AudioError:
+class Classifications(dict[Path, Classification]):
+    """Each file's result, in the order in which the files were found."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each file, with its label and a column for each class's score."""
+        try:
+            import pandas
+        except ImportError:
+            raise EarmarkError("this needs pandas: run pip install pandas") from None
+
+        index = pandas.Index(map(str, self), name="file")
+        labels = pandas.DataFrame([(item.label, item.score) for item in self.values()], index, ["label", "score"])
+        return pandas.concat([labels, pandas.DataFrame([item.scores for item in self.values()], index)], axis=1)
+
+
+def classify(
+    paths: Paths,
+    *,
+    model: str | os.PathLike[str] | Model = "default",
+    channel: int | None = None,
+    output: Output | None = None,
+    format: str | None = None,
+    on_error: OnError = None,
+    progress: bool = False,
+) -> Classifications:
+    """Give each file one label, using every core.
+
+    Args:
+        paths: A file or a folder, or several.
+        model: A bundled model's name, a model file, or a loaded model.
+        channel: Use only this channel, counted from 1.
+        output: Also write the results to this path or open text file; `-` is standard output.
+        format: `table`, `csv`, `tsv`, `json` or `jsonl`. By default it follows the output's name.
+        on_error: Is called with the `AudioError` of each file that cannot be read, and the work goes on. Without
+            it the error is raised.
+        progress: Show a bar on standard error.
+
+    Example:
+        results = earmark.classify("sounds/", on_error=print)
+        for path, result in results.items():
+            print(path, result.label)
+    """
+    files, format_name = expand_paths(paths), choose_format(format, output, ROW_FORMATS)
+    check_text_output(output, files if isinstance(model, Model) else [*files, model_path(model)])
+    classified = _classify_files(model if isinstance(model, Model) else load(model), files, channel)
+    results = Classifications()
+
+    def write(file: TextIO, found: Iterator[Path]) -> None:
+        columns = ["file", "label", "score", *([] if format_name == "table" else ["scores"])]
+        write_rows(file, format_name, columns, (_row(path, results[path]) for path in found))
+
+    def keep() -> Iterator[Path]:
+        for path, result in each_result(files, classified, on_error=on_error, progress=progress):
+            results[path] = result
+            yield path
+
+    deliver(keep(), output, write)
+    return results
+
+
+def _row(path: Path, result: Classification) -> dict[str, object]:
+    scores = {label: round(score, 3) for label, score in result.scores.items()}
+    return {"file": str(path), "label": result.label, "score": round(result.score, 3), "scores": scores}
+
+
+def _classify_files(model: Model, paths: list[Path], channel: int | None) -> Iterator[Classification | AudioError]:
+    def classify_file(path: Path) -> Classification | AudioError:
         try:
             return model.classify(path, channel=channel)
         except AudioError as error:
             return error
 
-    if len(paths) >= _MANY_FILES and core_count() > 1 and sys.platform == "linux":
+    if len(paths) >= _MANY_FILES and can_fork():
         from earmark.processes import forked_map  # slow to import
 
-        return forked_map(classify, paths)
-    return ordered_map(classify, paths, min(len(paths), core_count()))
+        return forked_map(classify_file, paths)
+    return ordered_map(classify_file, paths, min(len(paths), core_count()))

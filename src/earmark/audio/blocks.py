@@ -16,10 +16,6 @@ Floats = NDArray[np.float32]
 BLOCK_VALUES = 2**19  # over all channels, so that memory depends on neither their number nor the rate
 GATHER_S = 0.18  # tiny blocks are gathered, since each pass has a fixed cost
 
-# glibc gives freed memory back to the system, and faults it in again for the next clip, until it has seen a large
-# array freed. This one is never touched, so it costs nothing.
-np.empty(2**24, np.uint8)
-
 
 @dataclass(frozen=True)
 class Audio:

@@ -12,11 +12,13 @@ from typing import NoReturn
 from earmark.cli.messages import report
 from earmark.cli.parser import build_parser
 from earmark.errors import EarmarkError, EarmarkWarning
+from earmark.parallel import keep_freed_memory
 
 _MAX_FAULT_LINES = 30
 
 
 def entry() -> NoReturn:
+    keep_freed_memory()
     status = main()
     # Python would wait for threads on files that nobody wants now, and shut PortAudio down under one that records.
     if threading.active_count() > 1:

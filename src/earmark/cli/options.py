@@ -1,11 +1,19 @@
 """Options that several commands share."""
 
 import argparse
+import re
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-ROW_FORMATS = ("table", "csv", "json", "jsonl")
+from earmark.sinks.tables import ROW_FORMATS as ROW_FORMATS
+
+_UNIT_S = {
+    **dict.fromkeys(("", "s", "sec", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 86_400),
+}
 ARCHITECTURES = "compact, paper, sbcnn, piczak, alexnet or googlenet"
 DATA_HELP = (
     "a folder per class; a CSV with file and label columns, and optionally fold and group; recordings beside their "
@@ -35,6 +43,13 @@ def clock_time(text: str) -> datetime:
         raise argparse.ArgumentTypeError(f"'{text}' is not a time like 2026-09-03T19:31:30+02:00") from None
 
 
+def duration(text: str) -> float:
+    """In seconds, which is also the unit of a bare number."""
+    if not (parts := re.fullmatch(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*", text.lower())) or parts[2] not in _UNIT_S:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a length of time like 30s, 15m or 1h")
+    return float(parts[1]) * _UNIT_S[parts[2]]
+
+
 def add_paths(command: argparse.ArgumentParser) -> None:
     command.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="audio files, or folders to search")
     add_channel(command)
@@ -42,6 +57,44 @@ def add_paths(command: argparse.ArgumentParser) -> None:
 
 def add_channel(command: argparse.ArgumentParser) -> None:
     command.add_argument("--channel", type=whole_number(1), metavar="N", help="use only this channel, counted from 1")
+
+
+def add_track(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--track", type=whole_number(1), metavar="N", help="read this audio track, counted from 1, not the default one"
+    )
+
+
+def add_clock(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--start",
+        type=clock_time,
+        metavar="TIME",
+        help="when the recording began, as 2026-09-03T19:31:30+02:00 (default: from its name or its metadata)",
+    )
+    command.add_argument(
+        "--time-format", metavar="PATTERN", help="how the files' names give the time, such as %%d.%%m.%%Y_%%H-%%M"
+    )
+    command.add_argument("--timezone", metavar="ZONE", help="the place's time zone, such as Europe/London")
+
+
+def add_store(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--store", type=Path, metavar="FILE.db", help="keep the results here too, and read no recording twice"
+    )
+    command.add_argument(
+        "--source", metavar="NAME", help="the recorder's name in the store (default: that of the files' folder)"
+    )
+
+
+def add_calibration(command: argparse.ArgumentParser) -> None:
+    """Goes with --calibration-db, which gives the same offset as a number."""
+    command.add_argument(
+        "--calibrate", type=Path, metavar="TONE", help="a recording of a calibrator, from which levels become dB SPL"
+    )
+    command.add_argument(
+        "--tone-db", type=float, default=94.0, metavar="DB", help="the calibrator's level (default: 94)"
+    )
 
 
 def add_model(command: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from earmark.audio.blocks import Floats
 from earmark.model.events import Event
-from earmark.sinks.tables import Row, inert, one_line, write_rows
+from earmark.sinks.tables import Row, escape_formula, one_line, write_rows
 
 COLUMNS = ("file", "onset", "offset", "label", "score", "peak_db", "leq_db", "onset_time", "offset_time")
 SUFFIXES = {
@@ -64,7 +64,7 @@ def write_events(output: TextIO, format_name: str, recordings: Iterable[Recordin
 
 def _tab_cell(cell: object) -> str:
     # These formats have no quoting, and a spreadsheet would take a leading quotation mark for it.
-    text = one_line(str(inert(cell)))
+    text = one_line(str(escape_formula(cell)))
     return f"'{text}" if text.startswith('"') else text
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 Row = Mapping[str, object]
+ROW_FORMATS = ("table", "csv", "tsv", "json", "jsonl")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -17,7 +18,7 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def inert(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
@@ -43,9 +44,9 @@ def write_rows(output: TextIO, format_name: str, columns: Sequence[str], rows: I
         listed = list(rows)
         shown = [column for column in columns if not listed or any(row[column] is not None for row in listed)]
         output.write(table_text([shown, *([row[column] for column in shown] for row in listed)]))
-    elif format_name == "csv":
-        writer = csv.writer(output, lineterminator="\n")
-        writer.writerow(map(inert, columns))
+    elif format_name in ("csv", "tsv"):
+        writer = csv.writer(output, delimiter="," if format_name == "csv" else "\t", lineterminator="\n")
+        writer.writerow(map(escape_formula, columns))
         writer.writerows([_csv_cell(row[column]) for column in columns] for row in rows)
     elif format_name == "jsonl":
         output.writelines(json.dumps(row) + "\n" for row in rows)
@@ -63,5 +64,5 @@ def csv_text(rows: Sequence[Row]) -> str:
 
 def _csv_cell(cell: object) -> object:
     if isinstance(cell, str):
-        return inert(one_line(cell))
+        return escape_formula(one_line(cell))
     return json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict) else cell

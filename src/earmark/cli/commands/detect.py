@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from earmark.api.archive import detect_into_folder
+from earmark.api.batch import each_result
 from earmark.api.detect import DetectJob, detect_files
 from earmark.atomic import check_writable
 from earmark.audio.files import find_audio
 from earmark.cli import options
-from earmark.cli.results import FileResults, check_output, choose_format, open_output
+from earmark.cli.results import Failures, check_output, choose_format, open_output
 from earmark.errors import EarmarkError, warn
 from earmark.model.file import model_path, read_model_file
 from earmark.model.stream import DetectOptions
@@ -59,7 +60,8 @@ def run(arguments: Namespace) -> int:
         found = detect_into_folder(job, paths, Path(output), format_name, arguments.scheduler)
     else:
         found = detect_files(job, paths, arguments.scheduler)
-    results = FileResults(paths, found, printed=not output)
+    failures = Failures()
+    results = each_result(paths, found, on_error=failures)
     reported: list[Recording] = []
 
     def recordings() -> Iterator[Recording]:
@@ -77,7 +79,7 @@ def run(arguments: Namespace) -> int:
             write_events(file, format_name, recordings())
     if reported:
         write_report(reported, job.model.spec, arguments.calibration_db, arguments.report)
-    return results.status
+    return failures.status
 
 
 def _check(arguments: Namespace, paths: list[Path], format_name: str, *, into_folder: bool) -> None:

@@ -1,0 +1,53 @@
+"""What the calls that work on many files have in common."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+from earmark.audio.files import find_audio
+from earmark.errors import AudioError, EarmarkError
+from earmark.sinks.output import Output, open_output, output_path
+
+T = TypeVar("T")
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+"""A file or a folder, or several."""
+OnError = Callable[[AudioError], object] | None
+
+
+def expand_paths(paths: Paths) -> list[Path]:
+    """The files that were named, and those in the folders that were."""
+    named = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    if not all(isinstance(path, str | os.PathLike) for path in named):
+        raise EarmarkError("this call takes paths; for samples or an open file, use the methods of earmark.load()")
+    return find_audio(map(Path, named))
+
+
+def each_result(
+    paths: list[Path], results: Iterable[T | AudioError], *, on_error: OnError = None, progress: bool = False
+) -> Iterator[tuple[Path, T]]:
+    """Go through the files that worked. One that failed is handed to `on_error`, or else its error is raised."""
+    if progress and len(paths) > 1:
+        from tqdm import tqdm  # slow to import, and one clip does not need it
+
+        results = tqdm(results, total=len(paths), leave=False, unit="file", delay=0.5)
+    for path, result in zip(paths, results, strict=True):
+        if not isinstance(result, AudioError):
+            yield path, result
+        elif on_error:
+            on_error(result)
+        else:
+            raise result
+
+
+def deliver(results: Iterator[T], output: Output | None, write: Callable[[TextIO, Iterator[T]], None]) -> None:
+    """Work through the results, and `write` them as they come if there is an output."""
+    first = next(results, None)
+    if output is None:
+        for _ in results:
+            pass
+    elif first is not None or not output_path(output):  # an earlier result is worth more than an empty one
+        with open_output(output) as file:
+            write(file, chain([] if first is None else [first], results))
