@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -21,8 +20,8 @@ def core_count() -> int:
 
 
 def can_fork() -> bool:
-    """Whether forked workers would help. Only Linux forks safely, and only a program that runs no other thread."""
-    return sys.platform == "linux" and core_count() > 1 and threading.active_count() == 1
+    """Whether forked workers would help. Only Linux forks safely."""
+    return sys.platform == "linux" and core_count() > 1
 
 
 def use_one_core() -> None:

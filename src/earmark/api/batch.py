@@ -1,16 +1,20 @@
 """What the calls that work on many files have in common."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TextIO, TypeVar
 
 from earmark.audio.files import find_audio
 from earmark.errors import AudioError, EarmarkError
+from earmark.parallel import can_fork, core_count, ordered_map
 from earmark.sinks.output import Output, open_output, output_path
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+_MANY_CLIPS = 256
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 """A file or a folder, or several."""
@@ -23,6 +27,15 @@ def expand_paths(paths: Paths) -> list[Path]:
     if not all(isinstance(path, str | os.PathLike) for path in named):
         raise EarmarkError("this call takes paths; for samples or an open file, use the methods of earmark.load()")
     return find_audio(map(Path, named))
+
+
+def map_clips(job: Callable[[T], R], clips: Sequence[T]) -> Iterator[R]:
+    """Like `map` on every core, for jobs so small that many of them run faster in processes than in threads."""
+    if len(clips) >= _MANY_CLIPS and can_fork():
+        from earmark.processes import forked_map  # slow to import
+
+        return forked_map(job, clips)
+    return ordered_map(job, clips, min(len(clips), core_count()))
 
 
 def each_result(

@@ -5,19 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths
+from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths, map_clips
 from earmark.errors import AudioError, EarmarkError
 from earmark.model.clip import Classification
 from earmark.model.model import Model, load
 from earmark.model.file import model_path
-from earmark.parallel import can_fork, core_count, ordered_map
 from earmark.sinks.output import Output, check_text_output, choose_format
 from earmark.sinks.tables import ROW_FORMATS, write_rows
 
 if TYPE_CHECKING:
     import pandas
-
-_MANY_FILES = 256
 
 
 class Classifications(dict[Path, Classification]):
@@ -92,8 +89,4 @@ def _classify_files(model: Model, paths: list[Path], channel: int | None) -> Ite
         except AudioError as error:
             return error
 
-    if len(paths) >= _MANY_FILES and can_fork():
-        from earmark.processes import forked_map  # slow to import
-
-        return forked_map(classify_file, paths)
-    return ordered_map(classify_file, paths, min(len(paths), core_count()))
+    return map_clips(classify_file, paths)

@@ -72,6 +72,17 @@ class Store:
         with self._lock, self._faults_named():
             return self._sql.execute(statement, parameters).fetchall()
 
+    def rows(self, statement: str, *parameters: object) -> Iterator[Any]:
+        """As `query`, for more rows than should be held at once."""
+        with self._lock, self._faults_named():
+            cursor = self._sql.execute(statement, parameters)
+        while True:
+            with self._lock, self._faults_named():
+                batch = cursor.fetchmany(4096)
+            if not batch:
+                return
+            yield from batch
+
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """One that is opened inside another is part of it."""
