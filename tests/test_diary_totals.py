@@ -25,7 +25,9 @@ def test_a_pause_longer_than_the_gap_ends_an_episode(store):
     correct(store, ids[0], "rejected")
     correct(store, ids[1], "confirmed")
     correct(store, ids[3], "relabelled", "fox")
-    assert [(row.label, row.episodes, row.checked_episodes, row.minutes, row.recorded_minutes) for row in days(store)] == [
+    assert [
+        (row.label, row.episodes, row.checked_episodes, row.minutes, row.recorded_minutes) for row in days(store)
+    ] == [
         ("dog", 2, 1, 0.05, 10),
         ("fox", 1, 1, 0.03, 10),
     ]
@@ -67,7 +69,9 @@ def test_what_was_not_recorded_or_searched_is_not_quiet(store):
     analyse(store, "d.wav", [], NOON + timedelta(days=3), settings=SETTINGS | {"labels": ["siren"]})
     analyse(store, "reset.wav", [], datetime(1970, 1, 1, 12))
     analyse(store, "untimed.wav", [event(1, 2)], None)
-    assert [(row.date.day, row.episodes, row.quiet_minutes, row.recorded_minutes) for row in days(store, 30, NIGHT)] == [
+    assert [
+        (row.date.day, row.episodes, row.quiet_minutes, row.recorded_minutes) for row in days(store, 30, NIGHT)
+    ] == [
         (1, 0, None, 10),
         (7, 1, None, 10),
         (8, None, None, 0),

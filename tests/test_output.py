@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas
 import pytest
 
 import earmark
@@ -65,7 +66,7 @@ def test_the_call_does_what_the_command_does(cli):
     results = earmark.classify(["siren.wav", "absent.wav"], output="out.csv", on_error=failed.append)
     assert Path("out.csv").read_text() == cli("classify", "siren.wav").out
     assert (list(results), "absent.wav" in str(failed)) == ([Path("siren.wav")], True)
-    row = results.to_pandas().loc["siren.wav"]
+    row = pandas.DataFrame(results.rows()).set_index("file").loc["siren.wav"]
     assert (row["label"], row["siren"]) == ("siren", results[Path("siren.wav")].score)
     with pytest.raises(earmark.AudioError, match=r"absent\.wav"):
         earmark.classify("absent.wav")

@@ -3,33 +3,29 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths, map_clips
-from earmark.errors import AudioError, EarmarkError
+from earmark.errors import AudioError
 from earmark.model.clip import Classification
-from earmark.model.model import Model, load
 from earmark.model.file import model_path
+from earmark.model.model import Model, load
 from earmark.sinks.output import Output, check_text_output, choose_format
 from earmark.sinks.tables import ROW_FORMATS, write_rows
-
-if TYPE_CHECKING:
-    import pandas
 
 
 class Classifications(dict[Path, Classification]):
     """Each file's result, in the order in which the files were found."""
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each file, with its label and a column for each class's score."""
-        try:
-            import pandas
-        except ImportError:
-            raise EarmarkError("this needs pandas: run pip install pandas") from None
-
-        index = pandas.Index(map(str, self), name="file")
-        labels = pandas.DataFrame([(item.label, item.score) for item in self.values()], index, ["label", "score"])
-        return pandas.concat([labels, pandas.DataFrame([item.scores for item in self.values()], index)], axis=1)
+    def rows(self) -> list[dict[str, object]]:
+        """A row for each file with a column for each class's score, as `pandas.DataFrame` takes them."""
+        rows: list[dict[str, object]] = []
+        for path, result in self.items():
+            own = {"file": str(path), "label": result.label, "score": result.score}
+            rows.append(
+                own | {f"{name}_score" if name in own else name: score for name, score in result.scores.items()}
+            )
+        return rows
 
 
 def classify(

@@ -45,7 +45,10 @@ def clock_time(text: str) -> datetime:
 
 def duration(text: str) -> float:
     """In seconds, which is also the unit of a bare number."""
-    if not (parts := re.fullmatch(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*", text.lower())) or parts[2] not in _UNIT_S:
+    if (
+        not (parts := re.fullmatch(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*", text.lower()))
+        or parts[2] not in _UNIT_S
+    ):
         raise argparse.ArgumentTypeError(f"'{text}' is not a length of time like 30s, 15m or 1h")
     return float(parts[1]) * _UNIT_S[parts[2]]
 

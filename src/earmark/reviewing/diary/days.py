@@ -44,7 +44,9 @@ class QuietHours(NamedTuple):
 
     @property
     def parts(self) -> list[tuple[int, int]]:
-        return [(self.first_s, self.last_s)] if self.first_s < self.last_s else [(0, self.last_s), (self.first_s, DAY_S)]
+        return (
+            [(self.first_s, self.last_s)] if self.first_s < self.last_s else [(0, self.last_s), (self.first_s, DAY_S)]
+        )
 
     def seconds_in(self, first_s: float, last_s: float) -> float:
         return sum(max(0, min(last_s, end_s) - max(first_s, start_s)) for start_s, end_s in self.parts)

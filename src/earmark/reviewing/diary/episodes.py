@@ -96,8 +96,11 @@ def episodes(
         first_s, last_s = None if since is None else since - margin_s, None if until is None else until + margin_s
         found = [
             episode
-            for episode in _join(store, event_conditions(store, first_s, last_s, source, labels, min_score), gap_s, calendar)
-            if (since is None or episode.clock_s + episode.length_s > since) and (until is None or episode.clock_s < until)
+            for episode in _join(
+                store, event_conditions(store, first_s, last_s, source, labels, min_score), gap_s, calendar
+            )
+            if (since is None or episode.clock_s + episode.length_s > since)
+            and (until is None or episode.clock_s < until)
         ]
         if not any(
             (first_s is not None and episode.clock_s - gap_s <= first_s)
