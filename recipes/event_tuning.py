@@ -10,9 +10,9 @@ import numpy as np
 from earmark.audio.blocks import from_array
 from earmark.audio.frontend import log_mel
 from earmark.fitting.event_scores import score_events
-from earmark.model.events import Event, EventFinder
+from earmark.model.events import Event, find_events
 from earmark.model.model import Model
-from earmark.model.moments import MomentScorer
+from earmark.model.rules import Rule
 from recipes.corpus import Corpus
 from recipes.soundscapes import RATE_HZ, make_scenes, samples_of
 
@@ -31,14 +31,17 @@ class Detector:
     threshold_grid: tuple[float, ...]
 
     def events(self, scores: np.ndarray, thresholds: list[float], steps: list[int]) -> list[Event]:
-        finder = EventFinder(self.labels, thresholds, steps, self.step_s)
-        return finder.feed(scores, np.zeros((len(scores), 3)), last=True)
+        rules = [
+            Rule(event_threshold=threshold, min_length_s=count * self.step_s, gap_s=3 * self.step_s)
+            for threshold, count in zip(thresholds, steps, strict=True)
+        ]
+        return find_events(scores, self.labels, rules, self.step_s)
 
 
 def earmark_detector(model: Model) -> Detector:
     def score(samples: np.ndarray) -> np.ndarray:
         frames = log_mel(model.spec.front_end, from_array(samples, RATE_HZ))
-        return MomentScorer(model.spec, model.runner).feed(frames, last=True)
+        return model.scorer.step_scores(frames)
 
     return Detector(model.labels, model.spec.step_s, score, (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95))
 

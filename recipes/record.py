@@ -15,8 +15,9 @@ from earmark.data.features import Indices
 from earmark.data.splits import apart_from
 from earmark.fitting.clip_scores import predict
 from earmark.fitting.run_scores import FoldResult, summarise
-from earmark.model.file import BUNDLED_PATH, ModelFile, write_model_file
+from earmark.model.file import ModelFile, write_model_file
 from earmark.model.model import Model
+from earmark.model.registry import bundled_path
 from earmark.sinks.scores import run_text
 from earmark.training.architectures import ARCHITECTURES
 from earmark.training.calibration import with_thresholds
@@ -54,11 +55,13 @@ def make_plan(corpus: Corpus, fold: str) -> Plan:
 def with_event_settings(file: ModelFile, corpus: Corpus) -> ModelFile:
     """Tuned on validation scenes, but never so low that hum would be an event."""
     thresholds, steps = event_tuning.tune(event_tuning.earmark_detector(Model(file)), corpus)
-    floors = with_thresholds(
-        Model(replace(file, spec=replace(file.spec, event_steps=steps))), corpus.features, corpus.calibration()
-    )
-    thresholds = np.maximum(thresholds, floors.event_thresholds).tolist()
-    return replace(file, spec=replace(file.spec, event_thresholds=thresholds, event_steps=steps))
+    rules = [
+        replace(rule, min_length_s=count * file.spec.step_s) for rule, count in zip(file.rules, steps, strict=True)
+    ]
+    floors = with_thresholds(Model(replace(file, rules=tuple(rules))), corpus.features, corpus.calibration()).rules
+    chosen = zip(rules, thresholds, floors, strict=True)
+    rules = [replace(rule, event_threshold=max(threshold, floor.event_threshold)) for rule, threshold, floor in chosen]
+    return replace(file, rules=tuple(rules))
 
 
 def run_fold(corpus: Corpus, fold: str) -> None:
@@ -67,7 +70,7 @@ def run_fold(corpus: Corpus, fold: str) -> None:
     file, curves = train_model(second_stage.make_plan(corpus, plan, start), folder / "second-checkpoint.npz")
     if fold == BUNDLED_FOLD:
         file = with_event_settings(file, corpus)
-    write_model_file(file, BUNDLED_PATH if fold == BUNDLED_FOLD else folder / "model.earmark")
+    write_model_file(file, bundled_path("default") if fold == BUNDLED_FOLD else folder / "model.earmark")
     predictions = predict(Model(file), corpus.features, corpus.in_folds([fold]))
     write_json(folder / "result.json", asdict(FoldResult(predictions, curves)))
 

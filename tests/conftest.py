@@ -24,6 +24,8 @@ from scripts import make_scene
 from tests import sounds
 
 ROOT = Path(__file__).parents[1]
+STORED_MODEL = ROOT / "tests/stored/format-1.earmark"
+"""The model that 0.1.1 bundled. Its scores never change."""
 EARMARK = [sys.executable, "-m", "earmark"]
 AWKWARD_LABELS = ["=1+1", '"; */ ??/ \\', "</script><img src=x onerror=alert(1)>", "a/+/#", "Säge\t犬\n%s $x^$"]
 
@@ -90,12 +92,12 @@ def spawn():
 
 @pytest.fixture(scope="session")
 def model():
-    return earmark.load()
+    return earmark.load(STORED_MODEL)
 
 
 @pytest.fixture(scope="session")
 def awkward_model(model, tmp_path_factory):
-    """The bundled model, with a label that is dangerous somewhere in place of `siren` and of four others."""
+    """A model with a label that is dangerous somewhere in place of `siren` and of four others."""
     path = tmp_path_factory.mktemp("awkward") / "model.earmark"
     labels = model.labels
     for name, label in zip(("siren", "drilling", "car_horn", "gun_shot", "dog_bark"), AWKWARD_LABELS, strict=True):

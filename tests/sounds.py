@@ -7,7 +7,6 @@ import av
 import numpy as np
 import soundfile
 
-from earmark.model.file import ModelFile
 from earmark.model.spec import Spec
 from scripts import make_scene
 
@@ -75,25 +74,13 @@ def untrained_model(name, class_count, patches):
     import torch
 
     from earmark.training.architectures import ARCHITECTURES
-    from earmark.training.to_onnx import activation_ranges, to_onnx
+    from earmark.training.to_onnx import package
 
     torch.manual_seed(0)
-    architecture, ones = ARCHITECTURES[name], [1] * class_count
+    architecture = ARCHITECTURES[name]
     network = architecture.build(class_count)
     for parameter in network.parameters():
         parameter.data += 0.002 * torch.randn_like(parameter)  # a bias of all zeros would be left out of the graph
     network.layers[-1].weight.data *= 8  # so that its scores are far from even
-    graph = to_onnx(network, architecture)
     labels = [f"class {number}" for number in range(class_count)]
-    spec = Spec(
-        name,
-        labels,
-        architecture.front_end,
-        architecture.windowing,
-        ones,
-        ones,
-        ones,
-        ones,
-        activation_ranges(graph, patches),
-    )
-    return ModelFile(spec, graph.SerializeToString())
+    return package(network, Spec(name, labels, architecture.front_end, architecture.windowing), patches)

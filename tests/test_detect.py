@@ -16,8 +16,6 @@ from distributed import Client, LocalCluster
 import earmark
 from earmark.api import detect
 from earmark.audio.clock import recording_start
-from earmark.model.events import EventFinder
-from earmark.model.levels import LevelMeter
 from tests import sounds
 from tests.conftest import EARMARK, wait_until
 from tests.sounds import RATE_HZ
@@ -78,28 +76,6 @@ def test_events_stay_inside_short_audio(model, duration_s):
     found = list(model.detect(sounds.siren()[: int(duration_s * RATE_HZ)], sample_rate=RATE_HZ, threshold=0.001))
     assert all(0 <= event.onset < event.offset <= duration_s + 0.001 for event in found)
     assert duration_s < 3 or any(event.offset == pytest.approx(duration_s, abs=0.002) for event in found)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_events_do_not_depend_on_how_steps_arrive(seed):
-    rng = np.random.default_rng(seed)
-    scores, levels = rng.random((200, 3), np.float32) ** 6, rng.integers(1, 99, (200, 3)).astype(float)
-
-    def find(cuts):
-        finder = EventFinder("abc", [0.5, 0.7, 0.3], [1, 1, 3], 0.2)
-        found = [event for part in np.split(np.arange(200), cuts) for event in finder.feed(scores[part], levels[part])]
-        return found + finder.feed(scores[:0], levels[:0], last=True)
-
-    assert find(np.sort(rng.integers(200, size=60))) == find([]) != []
-
-
-def test_the_meter_loses_no_sample_between_blocks():
-    rng = np.random.default_rng(0)
-    samples, meter = rng.standard_normal((1000, 2), np.float32), LevelMeter(100, 0.1)
-    blocks = np.split(samples, np.unique(rng.integers(1, 1000, size=200)))
-    rows = np.concatenate([*map(meter.feed, blocks), meter.finish()])
-    expected = [(part.max(), part.sum(), part.size) for part in np.split(samples**2, range(5, 1000, 10))]
-    np.testing.assert_allclose(rows, expected, rtol=1e-5)
 
 
 def test_memory_does_not_grow_with_length(model, scene):

@@ -18,8 +18,8 @@ from earmark.exporting import to_c
 from earmark.exporting.layers import int8_layers
 from earmark.exporting.quantise import quantise
 from earmark.model.file import write_model_file
+from earmark.model.head import identity_head
 from earmark.model.model import Model
-from earmark.model.windows import to_scores
 from earmark.training.architectures import ARCHITECTURES
 from tests import sounds
 from tests.conftest import AWKWARD_LABELS, need
@@ -109,7 +109,9 @@ def test_labels_stay_text_in_c(cli, awkward_model, tmp_path):
 )
 def test_the_c_front_end_is_pythons(model, samples, tmp_path, front_end):
     layers = int8_layers(quantise(model.file), model.spec)
-    for name, text in to_c.front_end_files(replace(model.spec, front_end=front_end), layers).items():
+    for name, text in to_c.front_end_files(
+        replace(model.file, spec=replace(model.spec, front_end=front_end)), layers
+    ).items():
         (tmp_path / name).write_text(text)
     frames = sounds.c_frames(tmp_path, samples, front_end.mel_bands)
     expected = log_mel(front_end, from_array(samples, front_end.sample_rate))[: len(frames)]
@@ -129,7 +131,11 @@ def network(request, model, samples, tmp_path_factory):
     return (
         path,
         patches,
-        to_scores(file.spec, np.concatenate([Model(file).runner(patch[None])[0] for patch in patches])),
+        file.head.scores(
+            file.head.window_logits(
+                np.concatenate([next(Model(file).scorer.windows([patch])).vectors for patch in patches])
+            )
+        ),
     )
 
 
@@ -175,11 +181,13 @@ def test_refusals(cli, model, tmp_path):
     patches = replace(
         model.spec, architecture="alexnet", windowing=ARCHITECTURES["alexnet"].windowing, activation_ranges={}
     )
-    write_model_file(replace(model.file, spec=patches), tmp_path / "large")
+    write_model_file(replace(model.file, spec=patches, head=identity_head(10)), tmp_path / "large")
     cli("export", tmp_path / "large", "--to", "c", "-o", tmp_path / "c").refused("frame by frame")
     cli("export", tmp_path / "large", "--to", "tflite", "-o", tmp_path / "t").refused("too large")
     with pytest.raises(ModelError, match="power of two"):
-        to_c.front_end_files(replace(model.spec, front_end=FrontEnd(16_000, 400, 160, 40, "power")), [])
+        to_c.front_end_files(
+            replace(model.file, spec=replace(model.spec, front_end=FrontEnd(16_000, 400, 160, 40))), []
+        )
     (tmp_path / "examples").mkdir()
     (tmp_path / "examples/Makefile").write_text("mine")
     cli("export", "--to", "c", "-o", tmp_path).refused("Makefile", "would be replaced")

@@ -11,8 +11,8 @@ from subprocess import PIPE
 
 import pytest
 
-from earmark.model.file import BUNDLED_PATH
 from earmark.model.model import Model
+from earmark.model.registry import bundled_path
 from earmark.parallel import core_count
 from tests.conftest import EARMARK, on_a_full_disk, wait_until
 
@@ -64,7 +64,7 @@ def test_an_output_that_cannot_be_written_is_refused(cli, folder, command):
 )
 def test_an_output_never_replaces_an_input(cli, folder, command):
     (folder / "link").symlink_to("scene.wav")
-    shutil.copy(BUNDLED_PATH, "model")
+    shutil.copy(bundled_path("default"), "model")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     cli(*command.split()).refused("name another output")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before

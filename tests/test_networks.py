@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from earmark.model.file import ModelFile
-from earmark.model.model import Model
+from earmark.model.scorer import Scorer
 from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES
 from earmark.training.baselines.paper_networks import MAX_NORM
 from earmark.training.cost import measure_cost
-from earmark.training.to_onnx import to_onnx
+from earmark.training.to_onnx import package
 
 TABLES = {
     "paper": [
@@ -73,12 +72,12 @@ def test_the_model_scores_each_window_as_pytorch_does(name):
     architecture = ARCHITECTURES[name]
     size, step = architecture.windowing.window_frames, architecture.windowing.step_frames
     network = architecture.build(2).eval()
-    spec = Spec(name, ["a", "b"], architecture.front_end, architecture.windowing, [0, 0], [1, 1], [1, 1], [-80, -80])
-    model = Model(ModelFile(spec, to_onnx(network, architecture).SerializeToString()))
+    spec = Spec(name, ["a", "b"], architecture.front_end, architecture.windowing)
+    scorer = Scorer(package(network, spec))
     frames = (
         np.random.default_rng(0).normal(-30, 10, (size + 2 * step + 1, spec.front_end.mel_bands)).astype(np.float32)
     )
     with torch.no_grad():
         expected = [network(torch.tensor(frames[None, None, at * step :][:, :, :size]))[0].flatten() for at in range(3)]
-    logits = np.concatenate([part.logits for part in model.frame_windows(np.array_split(frames, 30))])
+    logits = np.concatenate([part.logits for part in scorer.windows(np.array_split(frames, 30))])
     np.testing.assert_allclose(logits, torch.stack(expected), atol=1e-3)

@@ -1,10 +1,8 @@
-import io
 import json
 import shutil
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 import soundfile
 
@@ -46,11 +44,6 @@ def test_a_users_sounds_are_learned_and_exported(cli, class_folders, tmp_path, r
     ] == model.labels
     assert model.classify(rng.normal(0, 0.01, 50_000), sample_rate=16_000).label == "other"
     assert "non-commercial" in model.spec.licence
-
-    with np.load(io.BytesIO(model.file.weights)) as weights:  # as calibrated, in both places
-        for tensor in onnx.load_from_string(model.file.network).graph.initializer:
-            if "_head." in tensor.name:
-                np.testing.assert_array_equal(onnx.numpy_helper.to_array(tensor), weights[tensor.name])
 
     evaluate = ["evaluate", class_folders, "--model", path, "--format", "json"]
     again = cli(*evaluate)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from earmark.api.learn import learn as learn
     from earmark.api.levels import levels as levels
     from earmark.api.listen import listen as listen
+    from earmark.api.models import BundledModel as BundledModel
+    from earmark.api.models import available_models as available_models
     from earmark.api.monitor import monitor as monitor
     from earmark.api.plot import plot as plot
     from earmark.api.review import review as review
@@ -33,7 +35,6 @@ if TYPE_CHECKING:
     from earmark.model.events import Event as Event
     from earmark.model.model import Model as Model
     from earmark.model.model import load as load
-    from earmark.model.registry import available_models as available_models
     from earmark.model.stream import Stream as Stream
 
 # Imported on first use, so that `earmark --help` does not wait for NumPy, and using a model needs no extra.
@@ -54,7 +55,8 @@ _MODULES = {
     "search": "api.search",
     "train": "api.train",
     "load": "model.model",
-    "available_models": "model.registry",
+    "available_models": "api.models",
+    "BundledModel": "api.models",
     "Model": "model.model",
     "Event": "model.events",
     "Classification": "model.clip",

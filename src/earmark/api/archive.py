@@ -41,7 +41,7 @@ class _Archive:
         self._job, self._folder, self._format = job, folder, format_name
         self._root = Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
         settings = (job.model.spec, job.options, job.channel, job.start)
-        settings_digest = hashlib.sha256(job.model.network + ascii(settings).encode()).hexdigest()
+        settings_digest = hashlib.sha256((job.model.content_hash + ascii(settings)).encode()).hexdigest()
         # Stamped before reading, so that a file that is still being recorded is read again next time.
         self._stamps = {path: [settings_digest, *_size_and_time(path)] for path in paths}
         self._taken = {_read_record(record).get("result") for record in (folder / _RECORDS).glob("*.json")}

@@ -8,8 +8,8 @@ from typing import TextIO
 from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths, map_clips
 from earmark.errors import AudioError
 from earmark.model.clip import Classification
-from earmark.model.file import model_path
 from earmark.model.model import Model, load
+from earmark.model.registry import model_path
 from earmark.sinks.output import Output, check_text_output, choose_format
 from earmark.sinks.tables import ROW_FORMATS, write_rows
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from earmark.api.experiment import Experiment, Settings
 from earmark.atomic import check_writable, write_json, write_text
+from earmark.audio.frontend import FrontEnd
 from earmark.data.clips import Clip, DataSet
 from earmark.data.features import Indices
 from earmark.data.folds import choose_folds, official_folds
@@ -46,7 +47,7 @@ def crossval(
         "architecture": architecture.name,
         "split": "random" if random_split else "recordings",
         "seed": settings.seed,
-        "start": settings.start and hashlib.sha256(settings.start.network).hexdigest(),
+        "start": settings.start and (settings.start.format_1_hash or settings.start.content_hash),
         "front_end": asdict(architecture.front_end),
         "schedule": asdict(architecture.schedule),
         "mixing": architecture.mixing and asdict(architecture.mixing),
@@ -84,6 +85,7 @@ def _refuse_changes(settings_file: Path, described: dict[str, Any]) -> None:
     try:
         stored = json.loads(settings_file.read_text(encoding="utf-8"))
         is_newer = stored["format_version"] > RUN_FORMAT_VERSION
+        stored["front_end"] = asdict(FrontEnd(**stored["front_end"]))  # older runs leave out what could not vary
     except (ValueError, KeyError, TypeError):
         raise DataError(f"{settings_file}: not the settings of a run; name a new folder") from None
     if is_newer:

@@ -10,8 +10,9 @@ from earmark.audio.clock import recording_start
 from earmark.audio.decode import open_audio
 from earmark.errors import AudioError, EarmarkError, require_extra
 from earmark.model.file import ModelFile
-from earmark.model.stream import DetectOptions, Stream
-from earmark.model.windows import Runner
+from earmark.model.options import DetectOptions
+from earmark.model.scorer import Scorer
+from earmark.model.stream import Stream
 from earmark.parallel import core_count, ordered_map
 from earmark.sinks.events import Recording
 from earmark.sinks.sketch import Sketch
@@ -28,15 +29,15 @@ class DetectJob:
     spectrogram_columns: int = 0
 
     @cached_property
-    def runner(self) -> Runner:
-        return Runner(self.model)
+    def scorer(self) -> Scorer:
+        return Scorer(self.model)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "runner"}  # a worker makes its own
+        return {name: value for name, value in vars(self).items() if name != "scorer"}  # a worker makes its own
 
     def check(self) -> None:
         """Refuse wrong options once, and not for each file."""
-        Stream(self.model.spec, self.runner, self.model.spec.front_end.sample_rate, self.options)
+        Stream(self.scorer, self.model.spec.front_end.sample_rate, self.options)
 
 
 def detect_file(path: Path, job: DetectJob) -> Recording | AudioError:
@@ -44,7 +45,7 @@ def detect_file(path: Path, job: DetectJob) -> Recording | AudioError:
     sketch = Sketch(job.spectrogram_columns) if job.spectrogram_columns else None
     try:
         with open_audio(path, channel=job.channel, on_warning=warnings.append) as audio:
-            stream = Stream(spec, job.runner, audio.sample_rate, job.options, sketch.feed if sketch else None)
+            stream = Stream(job.scorer, audio.sample_rate, job.options, sketch.feed if sketch else None)
             events = sorted(stream.run(audio.blocks), key=lambda event: (event.onset, event.label))
     except AudioError as error:
         return error

@@ -42,21 +42,21 @@ class Agreement:
 
 def prepare(file: ModelFile, target: str, output: Path, *, int8: bool) -> Export:
     spec = file.spec
-    if target == "c" and not spec.windowing.streams:
+    if target == "c" and not file.head.finds_events:
         raise ModelError(
             f"'{spec.architecture}' needs a whole patch at once, and the C library runs frame by frame; try --to tflite"
         )
     if target == "onnx" and not int8:
-        content = onnx_bytes(float_graph(file), spec)
-        return Export({output: content}, len(content), None, content)
+        content = onnx_bytes(float_graph(file), file)
+        return Export({output: content}, len(content), None, file.encoder)
     graph = quantise(file)
-    layers, network = int8_layers(graph, spec), onnx_bytes(graph, spec)
+    layers, network = int8_layers(graph, spec), quantise(file, head=False).SerializeToString()
     if target == "c":
-        sources, footprint = to_c.library_files(spec, layers), to_c.footprint(spec, layers)
+        sources, footprint = to_c.library_files(file, layers), to_c.footprint(spec, layers)
         return Export(_placed(sources, output), footprint.constant_bytes, footprint.state_bytes, network)
-    content = tflite_bytes(layers, spec) if target == "tflite" else network
+    content = tflite_bytes(layers, file) if target == "tflite" else onnx_bytes(graph, file)
     beside = (
-        _placed(to_c.front_end_files(spec, layers), output.with_name(f"{output.stem}_frontend"))
+        _placed(to_c.front_end_files(file, layers), output.with_name(f"{output.stem}_frontend"))
         if target == "tflite"
         else {}
     )
@@ -79,6 +79,6 @@ def write(export: Export) -> None:
 
 def agreement(file: ModelFile, export: Export, data: DataSet, folds: Sequence[str] | None) -> Agreement:
     clips = unseen_clips(file.spec, data, folds)
-    before, after = (predict(Model(item), *clips) for item in (file, replace(file, network=export.network)))
+    before, after = (predict(Model(item), *clips) for item in (file, replace(file, encoder=export.network)))
     same = float(np.mean([first.label == second.label for first, second in zip(before, after, strict=True)]))
     return Agreement(len(before), same, score_clips(before).accuracy, score_clips(after).accuracy)

@@ -1,7 +1,8 @@
 """The cost of an architecture or of a model file's network."""
 
 from earmark.errors import ModelError
-from earmark.model.file import model_path, read_model_file
+from earmark.model.file import read_model_file
+from earmark.model.registry import model_path
 from earmark.training.architectures import ARCHITECTURES
 from earmark.training.cost import Cost, measure_cost
 

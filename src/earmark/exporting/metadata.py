@@ -3,12 +3,14 @@
 import json
 from dataclasses import asdict
 
-from earmark.model.spec import Spec
+from earmark.model.file import ModelFile
 
 
-def metadata(spec: Spec) -> dict[str, str]:
+def metadata(file: ModelFile) -> dict[str, str]:
     """Each value is JSON."""
-    fields = asdict(spec)
+    fields = asdict(file.spec)
+    fields["thresholds"] = [rule.clip_threshold for rule in file.rules]
+    fields["faint_dbfs"] = [rule.faint_dbfs for rule in file.rules]
     return {
         key: json.dumps(fields[key])
         for key in ("labels", "thresholds", "faint_dbfs", "front_end", "windowing", "credit", "licence")

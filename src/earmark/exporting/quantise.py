@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationMethod, QuantType, calibrate, quantize_static
 
 from earmark.audio.frontend import FLOOR_DB
@@ -14,28 +14,52 @@ from earmark.errors import ModelError
 from earmark.model.file import ModelFile
 
 _LOUDEST_DB = 40.0  # a full-scale tone stays below this in every front end
+_LOGIT_RANGE = [-11.0, 11.0]
 
 
-def float_graph(file: ModelFile) -> onnx.ModelProto:
+def float_graph(file: ModelFile, *, head: bool = True) -> onnx.ModelProto:
     try:
-        model = onnx.load_from_string(file.network)
+        model = onnx.load_from_string(file.encoder)
     except Exception:  # protobuf's error, whose class is not ours to import
         raise ModelError("the model's network is damaged") from None
     if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in model.graph.initializer):
         raise ModelError("the model's network refers to other files")
+    if head:
+        _append_head(model.graph, file)
     return model
 
 
-def quantise(file: ModelFile) -> onnx.ModelProto:
+def _append_head(graph: onnx.GraphProto, file: ModelFile) -> None:
+    head, class_count = file.head, len(file.spec.labels)
+    graph.ClearField("output")
+    shape = [1, class_count, "windows", 1] if head.finds_events else ["patches", class_count]
+    graph.output.append(helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, shape))
+    if not head.finds_events:
+        graph.node[-1].output[0] = "logits"
+        return
+    pools = zip(("mean", "max"), ("AveragePool", "MaxPool"), np.split(head.window_weights, 2, axis=1), strict=True)
+    for name, pool, weights in pools:
+        constants = {f"{name}_weights": weights[:, :, None, None], f"{name}_bias": head.window_bias / 2}
+        graph.initializer.extend(numpy_helper.from_array(values, key) for key, values in constants.items())
+        kernel = [file.spec.windowing.pooled_steps, 1]
+        graph.node.append(helper.make_node(pool, ["embeddings"], [name], kernel_shape=kernel))
+        graph.node.append(helper.make_node("Conv", [name, *constants], [f"{name}_logits"]))
+    graph.node.append(helper.make_node("Add", ["mean_logits", "max_logits"], ["logits"]))
+
+
+def quantise(file: ModelFile, *, head: bool = True) -> onnx.ModelProto:
     """Weights per channel and activations per tensor, with QuantizeLinear and DequantizeLinear around each node."""
     if not file.spec.activation_ranges:
         raise ModelError(
             f"'{file.spec.architecture}' is too large for a microcontroller and has no int8 form; use --to onnx alone"
         )
-    model, ranges = float_graph(file), {"frames": [FLOOR_DB, _LOUDEST_DB], **file.spec.activation_ranges}
+    model, ranges = float_graph(file, head=head), {"frames": [FLOOR_DB, _LOUDEST_DB], **file.spec.activation_ranges}
+    ranges |= dict.fromkeys(("mean", "max", "logits"), ranges["embeddings"])
+    if file.head.finds_events:
+        ranges |= dict.fromkeys(("mean_logits", "max_logits", "logits"), _LOGIT_RANGE)
     _fold_input_scaling(model.graph)
     _rectify_before_pooling(model.graph, ranges)
-    if file.spec.windowing.streams:
+    if file.head.finds_events:
         _keep_level_blind(model.graph)
     bounds = {name: (np.array(low, np.float32), np.array(high, np.float32)) for name, (low, high) in ranges.items()}
     logging.disable(logging.WARNING)  # it advises steps that the exporter has already taken

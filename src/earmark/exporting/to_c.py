@@ -10,8 +10,9 @@ import numpy as np
 from earmark.audio.frontend import FLOOR_POWER, band_power_weights, hann_window, mel_bank
 from earmark.errors import ModelError
 from earmark.exporting.layers import Layer
+from earmark.model.file import ModelFile
+from earmark.model.rules import FAINT_PENALTY, faint_mean_squares
 from earmark.model.spec import Spec
-from earmark.model.windows import FAINT_PENALTY, faint_mean_squares
 
 STAMP = "Written by earmark export"
 """In the first line of every file, and the only licence to replace one."""
@@ -35,17 +36,18 @@ class Footprint:
     state_bytes: int
 
 
-def front_end_files(spec: Spec, layers: list[Layer]) -> dict[str, str]:
+def front_end_files(file: ModelFile, layers: list[Layer]) -> dict[str, str]:
+    spec = file.spec
     if spec.front_end.fft_size.bit_count() != 1:
         raise ModelError(f"the C front end needs an FFT size that is a power of two, not {spec.front_end.fft_size}")
     tables = "".join(_array(name, values) for name, values in _front_end_tables(spec).items())
-    generated = {"earmark_config.h": _config(spec, layers), "earmark_tables.h": tables}
+    generated = {"earmark_config.h": _config(file, layers), "earmark_tables.h": tables}
     return _stamped(generated | {name: _source(name) for name in _FRONT_END_SOURCES})
 
 
-def library_files(spec: Spec, layers: list[Layer]) -> dict[str, str]:
+def library_files(file: ModelFile, layers: list[Layer]) -> dict[str, str]:
     sources = {name: _source(source) for name, source in _NETWORK_SOURCES.items()}
-    return front_end_files(spec, layers) | _stamped({"earmark_weights.h": _weights(layers), **sources})
+    return front_end_files(file, layers) | _stamped({"earmark_weights.h": _weights(layers), **sources})
 
 
 def footprint(spec: Spec, layers: list[Layer]) -> Footprint:
@@ -101,13 +103,14 @@ def _array(name: str, values: np.ndarray) -> str:
     return f"static const {'float' if is_float else f'{values.dtype}_t'} {name}[{values.size}] = {{\n{body}\n}};\n"
 
 
-def _config(spec: Spec, layers: list[Layer]) -> str:
+def _config(file: ModelFile, layers: list[Layer]) -> str:
+    spec = file.spec
     front_end, frames = spec.front_end, layers[0].inputs[0]
     settings = {
         "SAMPLE_RATE_HZ": front_end.sample_rate,
         "CLASS_COUNT": len(spec.labels),
         "LABELS": _list(map(_string, spec.labels)),
-        "THRESHOLDS": _list(map(_float, spec.thresholds)),
+        "THRESHOLDS": _list(_float(rule.clip_threshold) for rule in file.rules),
         "NEEDS_FPU": "1 /* to keep up: it uses single precision, which also builds, slowly, in software */",
         "WEIGHTS_LICENCE": _string(spec.licence),
         "DATA_CREDIT": _string(spec.credit),
@@ -120,9 +123,9 @@ def _config(spec: Spec, layers: list[Layer]) -> str:
         "WINDOW_FRAMES": spec.windowing.window_frames,
         "STEP_FRAMES": spec.windowing.step_frames,
     }
-    if spec.windowing.streams:
+    if file.head.finds_events:
         settings |= {
-            "FAINT_MEAN_SQUARES": _list(map(_float, faint_mean_squares(spec).tolist())),
+            "FAINT_MEAN_SQUARES": _list(map(_float, faint_mean_squares(file.rules).tolist())),
             "FAINT_PENALTY": _float(FAINT_PENALTY),
             "LAYER_COUNT": len(layers),
             "ARENA_BYTES": _offsets(layers)[-1],

@@ -10,12 +10,12 @@ from ai_edge_litert import schema_py_generated as schema
 
 from earmark.exporting.layers import Layer, Tensor
 from earmark.exporting.metadata import metadata
-from earmark.model.spec import Spec
+from earmark.model.file import ModelFile
 
 _OPERATOR_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3}  # the first with int8; for the others that is 2
 
 
-def tflite_bytes(layers: list[Layer], spec: Spec) -> bytes:
+def tflite_bytes(layers: list[Layer], file: ModelFile) -> bytes:
     """The input is (1, frames, bands, 1). The outputs are the scores and their logits."""
     writer = _Writer()
     frames = writer.activation(layers[0].inputs[0])
@@ -23,12 +23,12 @@ def tflite_bytes(layers: list[Layer], spec: Spec) -> bytes:
         writer.add_layer(layer)
     logits = writer.activation(layers[-1].output)
     scores = writer.activation(Tensor("scores", layers[-1].output.shape, 1 / 256, -128))
-    if spec.windowing.streams:
+    if file.head.activation == "sigmoid":
         writer.add_operator("LOGISTIC", [logits], scores)
     else:
         writer.add_operator("SOFTMAX", [logits], scores, "SoftmaxOptions", beta=1.0)
     return writer.finish(
-        frames, [scores, logits], json.dumps({key: json.loads(value) for key, value in metadata(spec).items()})
+        frames, [scores, logits], json.dumps({key: json.loads(value) for key, value in metadata(file).items()})
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.audio.blocks import Floats
 from earmark.data.features import Features, Indices
-from earmark.model.clip import clip_logits, decide
+from earmark.model.clip import decide
 from earmark.model.model import Model
 from earmark.model.spec import OTHER
 from earmark.parallel import ordered_map
@@ -52,14 +52,14 @@ class ClipScores:
 
 
 def logits_of(model: Model, features: Features, indices: Indices) -> Floats:
-    rows = ordered_map(lambda index: clip_logits(model.spec, model.frame_windows([features.of(index)])), indices)
+    rows = ordered_map(lambda index: model.scorer.clip_logits(features.of(index)), indices)
     return np.array(list(rows), np.float32).reshape(len(indices), len(model.labels))
 
 
 def predict(model: Model, features: Features, indices: Indices) -> list[Prediction]:
     predictions = []
     for index, logits in zip(indices, logits_of(model, features, indices), strict=True):
-        clip, result, best = features.clips[index], decide(model.spec, logits), model.spec.labels[logits.argmax()]
+        clip, result, best = features.clips[index], decide(model.file, logits), model.spec.labels[logits.argmax()]
         predictions.append(
             Prediction(clip.path.name, clip.group, clip.label, best, round(result.scores[best], 4), result.label)
         )

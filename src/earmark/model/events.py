@@ -1,25 +1,25 @@
-"""From scores per step to events.
-
-A run of a class lasts while its score stays above a low bar, bridging short gaps. It becomes an event once enough of
-its steps have reached the class's threshold.
-"""
+"""From scores per step to events, by each class's rule."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
-from earmark.model.levels import SILENT, Level, Levels, merge_levels, to_decibels
+from earmark.model.recent import LevelSum, RecentAudio
+from earmark.model.rules import Rule
 
-HOLD_RATIO = 0.35
-"""The low bar, as a share of the threshold."""
-MAX_GAP_STEPS = 3
+Steps = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Event:
+    """One sound, from its start to its end."""
+
     onset: float
     """Seconds from the start of the audio."""
     offset: float
@@ -28,67 +28,141 @@ class Event:
     """The highest score during the event."""
     peak_db: float
     leq_db: float
+    onset_time: datetime | None = None
+    """By the clock, where the time at which the audio started is known."""
+    offset_time: datetime | None = None
+    laeq_db: float | None = None
+    """The A-weighted equivalent level, where a sound level meter ran beside the model."""
+    lafmax_db: float | None = None
+
+
+class _Runs(NamedTuple):
+    first_steps: Steps
+    last_steps: Steps
+    strong_steps: Steps
+    evidence_s: NDArray[np.float64]
+    scores: NDArray[np.float64]
+
+
+def _find_runs(scores: Floats, rule: Rule, step_s: float) -> _Runs:
+    held = np.flatnonzero(scores >= np.float64(rule.hold_bar))
+    values = scores[held].astype(np.float64)
+    breaks = np.ones(len(held) + 1, bool)
+    breaks[1:-1] = held[1:] - held[:-1] > rule.gap_steps(step_s) + 1
+    edges = np.flatnonzero(breaks)
+    starts = edges[:-1]
+    return _Runs(
+        held[starts],
+        held[edges[1:] - 1],
+        np.add.reduceat(values >= rule.event_threshold, starts, dtype=np.intp),
+        np.add.reduceat(values - rule.hold_bar, starts) * step_s,
+        np.maximum.reduceat(values, starts),
+    )
+
+
+def _is_event(strong_steps: Any, evidence_s: Any, rule: Rule, step_s: float) -> Any:
+    """For one run, or for arrays of them."""
+    return (strong_steps >= rule.needed_steps(step_s)) | (evidence_s >= (rule.evidence_s or math.inf))
+
+
+def event_steps(scores: Floats, rule: Rule, step_s: float) -> tuple[Steps, Steps]:
+    """The first and the last step of each event in one class's scores."""
+    runs = _find_runs(scores, rule, step_s)
+    kept = _is_event(runs.strong_steps, runs.evidence_s, rule, step_s)
+    return runs.first_steps[kept], runs.last_steps[kept]
+
+
+def find_events(scores: Floats, labels: Sequence[str], rules: Sequence[Rule], step_s: float) -> list[Event]:
+    """The events in (steps, classes), class by class. With no audio to measure, their levels are minus infinity."""
+    return [
+        Event(
+            round(max(0.0, (first - 0.5) * step_s), 3),
+            round((last + 0.5) * step_s, 3),
+            label,
+            round(float(column[first : last + 1].max()), 3),
+            -math.inf,
+            -math.inf,
+        )
+        for column, label, rule in zip(scores.T, labels, rules, strict=True)
+        for first, last in zip(*(steps.tolist() for steps in event_steps(column, rule, step_s)), strict=True)
+    ]
 
 
 @dataclass
-class _Run:
-    first_step: int
-    last_step: int
-    level: Level = SILENT
+class _OpenRun:
+    column: int
+    onset_s: float
+    measured_step: int
+    """The last step that `level` holds."""
+    last_step: int = 0
+    offset_s: float = 0.0
     strong_steps: int = 0
+    evidence_s: float = 0.0
     score: float = 0.0
+    level: LevelSum = field(default_factory=LevelSum)
 
 
 class EventFinder:
+    """Finds the events of `find_events` in scores that arrive in blocks, and measures their levels."""
+
     def __init__(
         self,
         labels: Sequence[str],
-        thresholds: Sequence[float],
-        needed_steps: Sequence[int],
+        rules: Sequence[Rule],
         step_s: float,
+        audio: RecentAudio,
         calibration_db: float = 0.0,
     ) -> None:
-        self._labels, self._thresholds, self._needed_steps = labels, thresholds, needed_steps
-        self._low_bars = np.array(thresholds) * HOLD_RATIO
-        self._step_s, self._calibration_db = step_s, calibration_db
-        self._runs: dict[int, _Run] = {}
-        self._step = 0
-        self._recent_levels = [SILENT] * MAX_GAP_STEPS  # a gap that is bridged belongs to the event
+        self._labels, self._rules, self._step_s = labels, rules, step_s
+        self._audio, self._calibration_db = audio, calibration_db
+        self._hold_bars = np.array([rule.hold_bar for rule in rules])
+        self._gap_steps = [rule.gap_steps(step_s) for rule in rules]
+        self._open: dict[int, _OpenRun] = {}
+        self.step_count = 0
 
-    def feed(self, scores: Floats, levels: Levels, end_s: float = math.inf, *, last: bool = False) -> list[Event]:
+    def feed(self, scores: Floats, *, last: bool = False) -> list[Event]:
         """Take the next steps, and return the events that have ended, in the order in which they did."""
-        first_step, self._step = self._step, self._step + len(scores)
-        rows = self._recent_levels + levels.tolist()
-        self._recent_levels = rows[-MAX_GAP_STEPS:]
-        rows_start = first_step - MAX_GAP_STEPS
-        held = scores >= self._low_bars
-        ended: list[tuple[int, _Run]] = []
-        for (at, column), score in zip(np.argwhere(held).tolist(), scores[held].tolist(), strict=True):
-            step, run = first_step + at, self._runs.get(column)
-            if run is None or step - run.last_step > MAX_GAP_STEPS + 1:
-                ended += [(column, run)] if run else []
-                run = self._runs[column] = _Run(step, step - 1)
-            for row in rows[run.last_step + 1 - rows_start : step + 1 - rows_start]:
-                run.level = merge_levels(run.level, row)
-            run.last_step, run.score = step, max(run.score, score)
-            run.strong_steps += score >= self._thresholds[column]
-        for column, run in list(self._runs.items()):
-            if last or self._step - run.last_step > MAX_GAP_STEPS + 1:
-                ended.append((column, self._runs.pop(column)))
-        return self._events(sorted(ended, key=lambda pair: (pair[1].last_step, pair[0])), end_s)
+        start, self.step_count = self.step_count, self.step_count + len(scores)
+        ended = []
+        for column in np.flatnonzero((scores >= self._hold_bars).any(axis=0)).tolist():
+            runs = _find_runs(scores[:, column], self._rules[column], self._step_s)
+            for first, final, strong_steps, evidence_s, score in zip(*(part.tolist() for part in runs), strict=True):
+                run = self._open.get(column)
+                if run is None or self._is_over(run, start + first):
+                    ended += [run] if run else []
+                    run = self._open[column] = _OpenRun(column, self._audio.onset_s(start + first), start + first - 1)
+                run.last_step, run.offset_s = start + final, self._audio.offset_s(start + final)
+                run.strong_steps += strong_steps
+                run.evidence_s += evidence_s
+                run.score = max(run.score, score)
+        for run in list(self._open.values()):
+            if last or self._is_over(run, self.step_count):
+                ended.append(self._open.pop(run.column))
+            else:
+                self._measure(run)
+        events = self._events(sorted(ended, key=lambda run: (run.last_step, run.column)))
+        self._audio.forget_before(
+            self.step_count - max(self._gap_steps, default=0)
+        )  # a gap that is bridged is part of the event
+        return events
 
     def open_events(self) -> list[Event]:
-        return self._events(sorted(self._runs.items()), math.inf)
+        return self._events([self._open[column] for column in sorted(self._open)])
 
-    def _events(self, runs: list[tuple[int, _Run]], end_s: float) -> list[Event]:
-        return [
-            Event(
-                round(max(0.0, (run.first_step - 0.5) * self._step_s), 3),
-                round(min(end_s, (run.last_step + 0.5) * self._step_s), 3),
-                self._labels[column],
-                round(run.score, 3),
-                *(round(level_db + self._calibration_db, 1) for level_db in to_decibels(run.level)),
-            )
-            for column, run in runs
-            if run.strong_steps >= self._needed_steps[column]
-        ]
+    def _is_over(self, run: _OpenRun, next_step: int) -> bool:
+        return next_step - run.last_step > self._gap_steps[run.column] + 1
+
+    def _measure(self, run: _OpenRun) -> LevelSum:
+        if run.measured_step < run.last_step:
+            self._audio.measure(run.measured_step + 1, run.last_step, run.level)
+            run.measured_step = run.last_step
+        return run.level
+
+    def _events(self, runs: list[_OpenRun]) -> list[Event]:
+        events = []
+        for run in runs:
+            if _is_event(run.strong_steps, run.evidence_s, self._rules[run.column], self._step_s):
+                peak_db, leq_db = (round(level + self._calibration_db, 1) for level in self._measure(run).decibels())
+                onset_s, offset_s, score = (round(value, 3) for value in (run.onset_s, run.offset_s, run.score))
+                events.append(Event(onset_s, offset_s, self._labels[run.column], score, peak_db, leq_db))
+        return events

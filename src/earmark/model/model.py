@@ -13,8 +13,10 @@ from earmark.audio.frontend import frame_blocks, resampled_blocks
 from earmark.model.clip import Classification, clip_logits, decide
 from earmark.model.events import Event
 from earmark.model.file import ModelFile, read_model_file
-from earmark.model.stream import DetectOptions, Stream
-from earmark.model.windows import Runner, Windows, WindowScorer, to_scores
+from earmark.model.options import DetectOptions, Threshold
+from earmark.model.scorer import Scorer
+from earmark.model.stream import Stream
+from earmark.model.windows import Windows
 from earmark.parallel import prefetched
 
 
@@ -31,7 +33,10 @@ class Model:
 
     def __init__(self, file: ModelFile) -> None:
         self.file, self.spec = file, file.spec
-        self.runner = Runner(file)
+        self.scorer = Scorer(file)
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[ModelFile]]:
+        return Model, (self.file,)
 
     @property
     def labels(self) -> list[str]:
@@ -42,16 +47,14 @@ class Model:
     ) -> Classification:
         """Give a whole clip one label."""
         with open_audio(source, sample_rate, channel) as audio:
-            return decide(self.spec, clip_logits(self.spec, self._audio_windows(audio)))
+            return decide(self.file, clip_logits(self.file.head, self._windows(audio)))
 
     def timeline(self, source: Source, *, sample_rate: float | None = None, channel: int | None = None) -> Timeline:
         """Score every window of a recording."""
         with open_audio(source, sample_rate, channel) as audio:
-            logits = np.concatenate([part.logits for part in self._audio_windows(audio)])
-        window_s = self.spec.windowing.window_frames * self.spec.front_end.hop_s
-        return Timeline(
-            np.arange(len(logits), dtype=np.float64) * self.spec.step_s, window_s, to_scores(self.spec, logits)
-        )
+            logits = np.concatenate([part.logits for part in self._windows(audio)])
+        starts_s = np.arange(len(logits), dtype=np.float64) * self.spec.step_s
+        return Timeline(starts_s, self.spec.window_s, self.file.head.scores(logits))
 
     def detect(
         self,
@@ -59,7 +62,7 @@ class Model:
         *,
         sample_rate: float | None = None,
         channel: int | None = None,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         labels: Iterable[str] | None = None,
         calibration_db: float = 0.0,
     ) -> Iterator[Event]:
@@ -74,25 +77,18 @@ class Model:
         self,
         *,
         sample_rate: float,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         labels: Iterable[str] | None = None,
         calibration_db: float = 0.0,
     ) -> Stream:
         """Start finding events in audio that will be fed in blocks."""
-        return Stream(self.spec, self.runner, sample_rate, DetectOptions(threshold, labels, calibration_db))
+        return Stream(self.scorer, sample_rate, DetectOptions(threshold, labels, calibration_db))
 
-    def frame_windows(self, blocks: Iterable[Floats]) -> Iterator[Windows]:
-        """Score a clip whose frames are already computed."""
-        scorer = WindowScorer(self.spec, self.runner)
-        for frames in blocks:
-            yield from scorer.feed(frames)
-        yield from scorer.finish()
-
-    def _audio_windows(self, audio: Audio) -> Iterator[Windows]:
+    def _windows(self, audio: Audio) -> Iterator[Windows]:
         front_end = self.spec.front_end
-        return self.frame_windows(frame_blocks(front_end, prefetched(resampled_blocks(front_end, audio))))
+        return self.scorer.windows(frame_blocks(front_end, prefetched(resampled_blocks(front_end, audio))))
 
 
 def load(path: str | os.PathLike[str] = "default") -> Model:
-    """Open a model file, or the bundled model."""
+    """Open a model file, or a bundled model by its name."""
     return Model(read_model_file(path))

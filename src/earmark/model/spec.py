@@ -1,4 +1,4 @@
-"""Everything a model knows besides its weights."""
+"""What a model is: its classes, how it hears, and where it came from."""
 
 import re
 import unicodedata
@@ -17,16 +17,17 @@ def label_key(label: str) -> str:
 
 @dataclass(frozen=True)
 class Windowing:
-    """How a network moves along the frames."""
+    """How a model moves along the frames: one embedding and one window for each step."""
 
     window_frames: int
     step_frames: int
-    moment_frames: int = 0
-    """What a streaming network hears to judge one moment. 0 for a network that takes one patch at a time."""
+    embedding_frames: int
+    """What the encoder hears to make one embedding. A network that takes patches hears the whole window."""
 
     @property
-    def streams(self) -> bool:
-        return self.moment_frames > 0
+    def pooled_steps(self) -> int:
+        """How many embeddings one window holds."""
+        return (self.window_frames - self.embedding_frames) // self.step_frames + 1
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,8 @@ class Spec:
     labels: list[str]
     front_end: FrontEnd
     windowing: Windowing
-    thresholds: list[float]
-    """For each class, the score below which a clip is `other`."""
-    event_thresholds: list[float]
-    """For each class, the score at which an event starts."""
-    event_steps: list[int]
-    """For each class, how many steps must reach that score. A bang needs one, an engine several."""
-    faint_dbfs: list[float]
-    """For each class, the level below which a window that sounds like it counts as nothing."""
     activation_ranges: dict[str, list[float]] = field(default_factory=dict)
-    """The lowest and highest value of each tensor, from which export makes int8 with no data at hand."""
+    """The lowest and highest value of each of the encoder's tensors, so that int8 export needs no data."""
     seen: str = ""
     """Hashes of what it was trained on, so that it is never scored on that by mistake."""
     credit: str = ""
@@ -54,8 +47,12 @@ class Spec:
     def step_s(self) -> float:
         return self.windowing.step_frames * self.front_end.hop_s
 
+    @property
+    def window_s(self) -> float:
+        return self.windowing.window_frames * self.front_end.hop_s
+
     def find_label(self, name: str) -> str:
         for label in self.labels:
-            if label_key(label) == label_key(name):
+            if label_key(label) == label_key(str(name)):
                 return label
         raise ModelError(f"the model has no class '{name}'; it knows {', '.join(self.labels)}")

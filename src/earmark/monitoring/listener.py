@@ -12,7 +12,8 @@ from earmark.audio.live import Chunk, Gap, Source
 from earmark.errors import warn
 from earmark.model.events import Event
 from earmark.model.model import Model
-from earmark.model.stream import DetectOptions, Stream
+from earmark.model.options import DetectOptions
+from earmark.model.stream import Stream
 
 _QUEUE_CHUNKS = 64
 _STOP_CHECK_S = 0.25
@@ -66,7 +67,7 @@ class Listener:
             raise arrival
 
     def _start_stream(self, sample_rate: float) -> Stream:
-        return Stream(self._model.spec, self._model.runner, sample_rate, self._options)
+        return Stream(self._model.scorer, sample_rate, self._options)
 
     def _hear(self, chunk: Chunk) -> list[News]:
         if self._stream is None:

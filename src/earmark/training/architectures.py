@@ -24,10 +24,10 @@ class Architecture:
     """Without it, training shows one plain patch of each clip per epoch."""
 
 
-_PAPER_WINDOWING = Windowing(window_frames=128, step_frames=21)
+_PAPER_WINDOWING = Windowing(window_frames=128, step_frames=21, embedding_frames=128)
 _PAPER_SCHEDULE = Schedule(epochs=50, batch_size=100, part_size=5, learning_rate=0.001, keep_best_epoch=True)
 _IMAGE_FRONT_END = FrontEnd(22_050, 2048, 345, 256, "samples")  # 256 frames span a 4 s clip
-_IMAGE_WINDOWING = Windowing(window_frames=256, step_frames=64)
+_IMAGE_WINDOWING = Windowing(window_frames=256, step_frames=64, embedding_frames=256)
 _LARGE_SCHEDULE = Schedule(epochs=50, batch_size=32, part_size=32, learning_rate=0.0002, one_cycle=True)
 
 ARCHITECTURES = {
@@ -47,7 +47,7 @@ ARCHITECTURES = {
             "piczak",
             paper_networks.Piczak,
             FrontEnd(22_050, 1024, 512, 60, "samples"),
-            Windowing(window_frames=101, step_frames=10),
+            Windowing(window_frames=101, step_frames=10, embedding_frames=101),
             _LARGE_SCHEDULE,
         ),
         Architecture("alexnet", image_networks.alexnet, _IMAGE_FRONT_END, _IMAGE_WINDOWING, _LARGE_SCHEDULE),

@@ -13,11 +13,10 @@ from earmark.audio.frontend import log_mel, mean_square
 from earmark.data.clips import slice_weights
 from earmark.data.features import Features, Indices
 from earmark.fitting.clip_scores import logits_of
-from earmark.model.clip import clip_logits
+from earmark.model.file import ModelFile
 from earmark.model.model import Model
-from earmark.model.moments import MomentScorer
-from earmark.model.spec import OTHER, Spec
-from earmark.model.windows import FAINT_PENALTY, to_scores
+from earmark.model.rules import FAINT_PENALTY
+from earmark.model.spec import OTHER
 from earmark.training.generated import RATE_HZ, coloured_noise, mains_hum
 
 DEFAULT_THRESHOLD = 0.3
@@ -78,7 +77,7 @@ def fit_scale_and_shift(model: Model, features: Features, indices: Indices) -> t
     return change[0].exp().item(), change[1].item()
 
 
-def with_thresholds(model: Model, features: Features, indices: Indices) -> Spec:
+def with_thresholds(model: Model, features: Features, indices: Indices) -> ModelFile:
     """Choose each class's thresholds from the validation clips, and keep generated hum and faint noise below them."""
     spec, rng = model.spec, np.random.default_rng(_PROBE_SEED)
 
@@ -107,20 +106,23 @@ def with_thresholds(model: Model, features: Features, indices: Indices) -> Spec:
     event_thresholds = np.maximum(_event_scores(model, others, 0.99), _event_scores(model, hums, 1) + _SCORE_MARGIN)
     mistaken = _best_scores(model, faint) + _SCORE_MARGIN > np.minimum(thresholds, DEFAULT_EVENT_THRESHOLD)
     mistaken_levels = np.where(mistaken, faint_levels[:, None] + _LEVEL_MARGIN_DB, DEFAULT_FAINT_DBFS)
-    return replace(
-        spec,
-        thresholds=thresholds.clip(max=_HIGHEST_THRESHOLD).round(3).tolist(),
-        event_thresholds=event_thresholds.clip(DEFAULT_EVENT_THRESHOLD, _HIGHEST_THRESHOLD)
-        .astype(float)
-        .round(3)
-        .tolist(),
-        faint_dbfs=mistaken_levels.max(axis=0).clip(max=_QUIET_ROOM_DBFS).round().tolist(),
+    chosen = zip(
+        model.file.rules,
+        thresholds.clip(max=_HIGHEST_THRESHOLD).round(3).tolist(),
+        event_thresholds.clip(DEFAULT_EVENT_THRESHOLD, _HIGHEST_THRESHOLD).astype(float).round(3).tolist(),
+        mistaken_levels.max(axis=0).clip(max=_QUIET_ROOM_DBFS).round().tolist(),
+        strict=True,
     )
+    rules = [
+        replace(rule, clip_threshold=clip, event_threshold=event, faint_dbfs=faint)
+        for rule, clip, event, faint in chosen
+    ]
+    return replace(model.file, rules=tuple(rules))
 
 
 def _clip_thresholds(model: Model, features: Features, indices: Indices) -> NDArray[np.float64]:
     """Each weighs the share of right answers that it loses against the share of `other` that it lets through."""
-    scores = to_scores(model.spec, logits_of(model, features, indices))
+    scores = model.file.head.scores(logits_of(model, features, indices))
     truths = np.array([features.clips[index].label for index in indices])
     known, best = truths != OTHER, scores.argmax(axis=1)
     worth = np.full(len(indices), -1 / max(1, (~known).sum()))
@@ -135,18 +137,17 @@ def _clip_thresholds(model: Model, features: Features, indices: Indices) -> NDAr
 
 def _best_scores(model: Model, clips: Iterable[Floats]) -> Floats:
     """Each clip's score for its best class, and 0 for the rest."""
-    scores = to_scores(
-        model.spec, np.array([clip_logits(model.spec, model.frame_windows([frames])) for frames in clips])
-    )
+    scores = model.file.head.scores(np.array([model.scorer.clip_logits(frames) for frames in clips]))
     return np.asarray(scores * (scores == scores.max(axis=1, keepdims=True)))
 
 
 def _event_scores(model: Model, clips: Iterable[Floats], quantile: float) -> NDArray[np.float64]:
     """For each class, the threshold at which that share of the clips would have no event."""
     spec, confirmed = model.spec, []
+    steps = [rule.needed_steps(spec.step_s) for rule in model.file.rules]
     for frames in clips:
-        ranked = -np.sort(-MomentScorer(spec, model.runner).feed(frames, last=True), axis=0)
-        confirmed.append(ranked[np.minimum(spec.event_steps, len(ranked)) - 1, np.arange(len(spec.labels))])
+        ranked = -np.sort(-model.scorer.step_scores(frames), axis=0)
+        confirmed.append(ranked[np.minimum(steps, len(ranked)) - 1, np.arange(len(spec.labels))])
     return np.asarray(np.quantile(confirmed, quantile, axis=0) if confirmed else np.zeros(len(spec.labels)))
 
 

@@ -37,9 +37,8 @@ class Cost:
 
 
 def measure_cost(architecture: Architecture, class_count: int, frames: int | None = None) -> Cost:
-    frames = frames or (
-        _COMMON_PATCH_FRAMES if architecture.windowing.streams else architecture.windowing.window_frames
-    )
+    network = architecture.build(class_count).eval()
+    frames = frames or (_COMMON_PATCH_FRAMES if 2 in network.free_axis else architecture.windowing.window_frames)
     layers: list[Layer] = []
 
     def note(module: nn.Module, _inputs: object, output: Tensor) -> None:
@@ -61,7 +60,6 @@ def measure_cost(architecture: Architecture, class_count: int, frames: int | Non
         shape = "x".join(map(str, reversed(output.shape[1:])))
         layers.append(Layer(name, shape, parameters, macs, paper_macs, 4 * output.numel()))
 
-    network = architecture.build(class_count).eval()
     for module in network.modules():
         module.register_forward_hook(note)
     with torch.no_grad():

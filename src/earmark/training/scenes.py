@@ -20,7 +20,7 @@ from earmark.training.loop import Batch, Lesson
 from earmark.training.network import Network
 
 _FRAMES = WINDOWING.window_frames
-_STEP_CENTRES = slice(WINDOWING.moment_frames // 2, _FRAMES - WINDOWING.moment_frames // 2, WINDOWING.step_frames)
+_STEP_CENTRES = slice(WINDOWING.embedding_frames // 2, _FRAMES - WINDOWING.embedding_frames // 2, WINDOWING.step_frames)
 _ACTIVE_RANGE_DB = 22  # a clip's sound is on while it is this close to the clip's loudest frame
 
 

@@ -1,9 +1,8 @@
-"""From a trained network to the ONNX graph and the numbers that the model file keeps."""
+"""From a trained network to a model file."""
 
-import io
-import logging
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,25 +11,41 @@ import onnxruntime
 import torch
 
 from earmark.audio.blocks import Floats
-from earmark.training.architectures import Architecture
+from earmark.model.file import ModelFile, pack_arrays
+from earmark.model.spec import Spec
 from earmark.training.network import Network
 
 
-def to_onnx(network: Network, architecture: Architecture) -> onnx.ModelProto:
-    windowing = architecture.windowing
-    example = torch.zeros(
-        2, 1, windowing.window_frames * (2 if windowing.streams else 1), architecture.front_end.mel_bands
-    )
-    # A streaming network takes one recording of any length, the others any number of patches.
-    example, free_axis = (example[:1], {2: "frames"}) if windowing.streams else (example, {0: "patches"})
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+def package(network: Network, spec: Spec, patches: Iterable[Floats] | None = None) -> ModelFile:
+    """An uncalibrated model. `patches` of (frames, bands) give the ranges from which export makes int8."""
+    graph, class_count = encoder_graph(network, spec), len(spec.labels)
+    if patches is not None:
+        spec = replace(spec, activation_ranges=activation_ranges(graph, patches))
+    weights = {name: values.cpu().contiguous().numpy() for name, values in network.encoder_weights().items()}
+    head, rules = network.head(class_count), (network.starting_rule,) * class_count
+    return ModelFile(spec, graph.SerializeToString(), head, rules, pack_arrays(weights) if weights else b"")
+
+
+class _EncoderPart(torch.nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        return self.network.embed(frames)
+
+
+def encoder_graph(network: Network, spec: Spec) -> onnx.ModelProto:
+    shape = [1, 1, spec.windowing.window_frames, spec.front_end.mel_bands]
+    for axis in network.free_axis:
+        shape[axis] *= 2  # the exporter takes a length of 1 to be fixed
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
-            (example,),
+            _EncoderPart(network).eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            (torch.zeros(shape),),
             input_names=["frames"],
-            output_names=["logits", "moment_logits"] if windowing.streams else ["logits"],
-            dynamic_shapes=(free_axis,),
+            output_names=["embeddings"],
+            dynamic_shapes=(network.free_axis,),
             opset_version=18,
             verbose=False,
         )
@@ -43,14 +58,6 @@ def to_onnx(network: Network, architecture: Architecture) -> onnx.ModelProto:
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
     return graph
-
-
-def copy_weights(network: Network, name_part: str, graph: onnx.ModelProto) -> None:
-    """Bring some of the graph's weights up to date, in a moment where another export takes seconds."""
-    stored = {tensor.name: tensor for tensor in graph.graph.initializer}
-    for name, weights in network.state_dict().items():
-        if name_part in name:
-            stored[name].CopyFrom(onnx.numpy_helper.from_array(weights.numpy(), name))
 
 
 def activation_ranges(graph: onnx.ModelProto, patches: Iterable[Floats]) -> dict[str, list[float]]:
@@ -72,11 +79,3 @@ def activation_ranges(graph: onnx.ModelProto, patches: Iterable[Floats]) -> dict
     # Rare extremes are clipped, which leaves int8 finer steps for the rest.
     lows, highs = np.percentile(extremes[..., 0], 1, axis=0), np.percentile(extremes[..., 1], 99, axis=0)
     return {name: [float(low), float(high)] for name, low, high in zip(names, lows, highs, strict=True)}
-
-
-def pack_weights(network: Network) -> bytes:
-    packed = io.BytesIO()
-    np.savez(
-        packed, allow_pickle=False, **{name: value.contiguous().numpy() for name, value in network.state_dict().items()}
-    )
-    return packed.getvalue()

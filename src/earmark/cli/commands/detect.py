@@ -12,8 +12,9 @@ from earmark.audio.files import find_audio
 from earmark.cli import options
 from earmark.cli.results import Failures, check_output, choose_format, open_output
 from earmark.errors import EarmarkError, warn
-from earmark.model.file import model_path, read_model_file
-from earmark.model.stream import DetectOptions
+from earmark.model.file import read_model_file
+from earmark.model.options import DetectOptions
+from earmark.model.registry import model_path
 from earmark.reviewing.report import spectrogram_columns, write_report
 from earmark.sinks.events import Recording, write_events
 

@@ -8,7 +8,7 @@ from earmark.cli.results import check_output, write_summary
 from earmark.data.layouts import files_of, read_data_set, read_recordings
 from earmark.errors import EarmarkError
 from earmark.fitting.clip_scores import score_clips
-from earmark.model.file import model_path
+from earmark.model.registry import model_path
 from earmark.sinks.scores import clip_text, event_text
 
 SUMMARY = "score a model on labelled clips, or its events on labelled recordings"

@@ -7,7 +7,7 @@ from earmark.cli import options
 from earmark.cli.results import check_output
 from earmark.data.layouts import files_of, read_data_set
 from earmark.errors import EarmarkError
-from earmark.model.file import model_path
+from earmark.model.registry import model_path
 from earmark.sinks.scores import percent
 from earmark.sinks.tables import one_line
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, astuple, fields
 from earmark.api.inspect import cost_of
 from earmark.cli import options
 from earmark.cli.results import check_output, choose_format, open_output, write_summary
-from earmark.model.file import model_path
+from earmark.model.registry import model_path
 from earmark.sinks.tables import table_text, write_rows
 from earmark.training.cost import Layer
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import earmark
 from earmark.audio.live import microphones, open_source
 from earmark.cli import options
-from earmark.model.stream import DetectOptions
+from earmark.model.options import DetectOptions
 from earmark.monitoring.listener import Listener, News
 from earmark.redact import shown_address
 from earmark.sinks.events import event_row

@@ -6,7 +6,8 @@ from earmark.audio.frontend import PAPER_FRONT_END
 from earmark.cli import options
 from earmark.cli.messages import report
 from earmark.cli.results import check_output
-from earmark.model.file import model_path, read_model_file
+from earmark.model.file import read_model_file
+from earmark.model.registry import model_path
 
 SUMMARY = "draw waveforms and log-mel spectrograms"
 EXAMPLE = "UrbanSound8K --per-class -o figure.png"

@@ -7,7 +7,8 @@ from earmark.cli import options
 from earmark.cli.results import check_output, write_summary
 from earmark.data.layouts import files_of, read_data_set
 from earmark.fitting.clip_scores import score_clips
-from earmark.model.file import model_path, read_model_file
+from earmark.model.file import read_model_file
+from earmark.model.registry import model_path
 from earmark.sinks.scores import clip_text
 
 SUMMARY = "train a model, and score it on held-out clips"
