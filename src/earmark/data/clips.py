@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from earmark import limits
 from earmark.audio.blocks import Audio
 from earmark.audio.decode import open_audio
+from earmark.data.annotations import Annotation
 from earmark.errors import DataError
 from earmark.model.spec import OTHER, label_key
+
+Recordings = dict[Path, list[Annotation]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Clip:
     def labels(self) -> tuple[str, ...]:
         return (self.label, *self.more_labels)
 
+    def with_labels(self, labels: Iterable[str]) -> "Clip":
+        """Each label counts once, and `other` only where there is no class."""
+        names = tuple(label for label in dict.fromkeys(labels) if label != OTHER) or (OTHER,)
+        return self if names == self.labels else replace(self, label=names[0], more_labels=names[1:])
+
     def rules_out(self, label: str) -> bool:
         """Whether it is an example of what that class is not."""
         if self.rejected_label:
@@ -56,6 +64,8 @@ class DataSet:
     clips: list[Clip]
     credit: str = ""
     licence: str = ""
+    recordings: Recordings | None = None
+    """Where the clips were cut from recordings in which every event is labelled, those events."""
 
 
 def class_names(clips: Iterable[Clip]) -> list[str]:

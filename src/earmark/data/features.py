@@ -61,13 +61,26 @@ class Features:
         return self._hashed
 
 
-def hash_files(paths: Iterable[Path]) -> dict[Path, str]:
-    def digest(path: Path) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
+
+def hash_files(paths: Iterable[Path]) -> dict[Path, str]:
     distinct = dict.fromkeys(paths)
-    return dict(zip(distinct, ordered_map(digest, distinct), strict=True))
+    return dict(zip(distinct, ordered_map(hash_file, distinct), strict=True))
+
+
+def frames_digest(frames: NDArray[np.floating]) -> int:
+    return int.from_bytes(hashlib.sha256(frames.astype(np.float16, copy=False).tobytes()).digest()[:8])
+
+
+def by_file(clips: Sequence[Clip]) -> list[list[int]]:
+    """The positions of each file's clips."""
+    by_path: dict[Path, list[int]] = defaultdict(list)
+    for index, clip in enumerate(clips):
+        by_path[clip.path].append(index)
+    return list(by_path.values())
 
 
 def load_features(
@@ -129,27 +142,23 @@ def _checksum(path: Path) -> int:
 def _compute(
     clips: Sequence[Clip], front_end: FrontEnd, output: BinaryIO, waveforms: bool
 ) -> tuple[Indices, Indices, NDArray[np.uint64]]:
-    by_path: dict[Path, list[int]] = defaultdict(list)
-    for index, clip in enumerate(clips):
-        by_path[clip.path].append(index)
-
     def read(indices: list[int]) -> list[NDArray[np.float16]] | AudioError:
         try:
-            return _frames_of_file([clips[index] for index in indices], front_end, waveforms)
+            return frames_of_file([clips[index] for index in indices], front_end, waveforms)
         except AudioError as error:
             return error
 
     offsets, lengths = np.zeros((2, len(clips)), np.int64)
     digests = np.zeros(len(clips), np.uint64)
-    faults, row = [], 0
-    results = tqdm(ordered_map(read, by_path.values()), "reading", len(by_path), False, unit="file", disable=None)
-    for indices, result in zip(by_path.values(), results, strict=True):
+    files, faults, row = by_file(clips), [], 0
+    results = tqdm(ordered_map(read, files), "reading", len(files), False, unit="file", disable=None)
+    for indices, result in zip(files, results, strict=True):
         if isinstance(result, AudioError):
             faults.append(str(result))
             continue
         for index, frames in zip(indices, result, strict=True):
             offsets[index], lengths[index] = row, len(frames)
-            digests[index] = int.from_bytes(hashlib.sha256(frames.tobytes()).digest()[:8])
+            digests[index] = frames_digest(frames)
             output.write(frames.tobytes())
             row += len(frames)
     if faults:
@@ -167,7 +176,7 @@ def _hops(front_end: FrontEnd, resampled: Iterator[Floats]) -> Iterator[Floats]:
     yield np.pad(held, (0, size - len(held)))[None]
 
 
-def _frames_of_file(clips: list[Clip], front_end: FrontEnd, waveforms: bool) -> list[NDArray[np.float16]]:
+def frames_of_file(clips: list[Clip], front_end: FrontEnd, waveforms: bool = False) -> list[NDArray[np.float16]]:
     """Read a file once for all of its clips, keeping only their frames."""
     spans = np.floor(np.array([clip.span_s or (0, np.inf) for clip in clips]) / front_end.hop_s) + np.array([0, 1])
     parts: list[list[NDArray[np.float16]]] = [[] for _ in clips]
@@ -178,6 +187,8 @@ def _frames_of_file(clips: list[Clip], front_end: FrontEnd, waveforms: bool) -> 
             for index in np.flatnonzero(local[:, 1] > local[:, 0]):
                 parts[index].append(frames[slice(*local[index])].astype(np.float16))
             at += len(frames)
+            if at >= spans[:, 1].max():
+                break
         for clip, found in zip(clips, parts, strict=True):
             if clip.span_s and not found:
                 raise AudioError(f"the label '{clip.label}' at {clip.span_s[0]:g} s is past the end of the audio")

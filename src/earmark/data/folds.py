@@ -6,7 +6,7 @@ import numpy as np
 
 from earmark.data.clips import Clip
 from earmark.data.features import Indices
-from earmark.data.layouts import plain_name
+from earmark.data.tables import plain_name
 from earmark.errors import DataError
 
 

@@ -1,50 +1,119 @@
-"""Remembering, as short hashes in the model file, which clips a model was trained on."""
+"""Remembering in the model file which clips a model was trained on, so that it is never scored on them.
 
+The marks are words. Most are 48-bit hashes: of a clip's frames, which outlast a new container; of its file, which
+outlasts new labels and another processor's rounding; or of its freesound.org number. UrbanSound8K and ESC-50 go round
+in many encodings and under other names, so one last word holds the fingerprints of their clips.
+"""
+
+import base64
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.data.features import Features, Indices, hash_files
+from earmark.audio.frontend import Framer, FrontEnd
+from earmark.data.clips import Clip
+from earmark.data.features import Features, Indices, frames_digest, hash_file
+from earmark.data.fingerprint import FINGERPRINT_BYTES, Fingerprints, fingerprint
+from earmark.data.published import ESC50_NAME, URBANSOUND8K_CLASSES, URBANSOUND8K_NAME
+from earmark.errors import ModelError
 from earmark.model.spec import OTHER
 
 _FREESOUND_NUMBER = re.compile(r"fs\d+")
+_FINGERPRINTS = "fingerprints:"
+_ANY_CLASS = OTHER
 
 
-def seen_marks(features: Features, indices: Indices, inherited: str) -> str:
-    return " ".join(sorted(set(inherited.split()).union(*_clip_marks(features, indices))))
+def seen_marks(features: Features, indices: Indices, inherited: str = "") -> str:
+    """The value of `Spec.seen` for a model trained on these clips. A generated clip is nobody's test, and gets none."""
+    marks, joined = _parse(inherited)
+    fingerprints = {joined[at : at + FINGERPRINT_BYTES] for at in range(0, len(joined), FINGERPRINT_BYTES)}
+    clips = {index: features.clips[index] for index in indices if not features.clips[index].generate}
+    file_digests = features.file_digests(clip for clip in clips.values() if not _is_published(clip))
+    for index, clip in clips.items():
+        if _is_published(clip):
+            marks.add(_mark(f"{clip.group}/{_published_class(clip)}"))
+            fingerprints.add(fingerprint(features.front_end, _frames(features, index)) or b"")
+        else:
+            marks.add(_mark(file_digests[clip.path]))
+            if not features.waveforms:
+                marks.add(_mark(str(features.digests[index])))
+    packed = base64.b64encode(b"".join(sorted(fingerprints))).decode()
+    return " ".join([*sorted(marks), *([_FINGERPRINTS + packed] if packed else [])])
+
+
+class Seen:
+    """What a model was trained on."""
+
+    def __init__(self, marks: str, front_end: FrontEnd) -> None:
+        self._marks, joined = _parse(marks)
+        self._fingerprints, self._front_end = Fingerprints(joined), front_end
+
+    def has_file(self, path: Path) -> bool:
+        """Whether any part of it was trained on, as far as its name and its bytes tell."""
+        with suppress(OSError):  # the fault is named when the file is decoded
+            return (
+                bool(self._marks)
+                and path.is_file()
+                and (self._has(*_named_recordings(path)) or self._has(hash_file(path)))
+            )
+        return False
+
+    def has_sound(self, clip: Clip, frames: NDArray[np.floating]) -> bool:
+        if self._has(f"{clip.group}/{clip.label}", f"{clip.group}/{_ANY_CLASS}", str(frames_digest(frames))):
+            return True
+        return (
+            bool(self._fingerprints) and fingerprint(self._front_end, frames.astype(np.float32)) in self._fingerprints
+        )
+
+    def _has(self, *identities: str) -> bool:
+        return not self._marks.isdisjoint(map(_mark, identities))
 
 
 def was_seen(features: Features, indices: Indices, marks: str) -> NDArray[np.bool_]:
-    known = set(marks.split())
-    return np.array([not known.isdisjoint(own) for own in _clip_marks(features, indices, also_as=(OTHER,))], bool)
+    seen = Seen(marks, features.front_end)
+    clips = {index: features.clips[index] for index in indices if marks and not features.clips[index].generate}
+    files = {path for path in {clip.path for clip in clips.values()} if seen.has_file(path)}
+    found = {at for at, clip in clips.items() if clip.path in files or seen.has_sound(clip, _frames(features, at))}
+    return np.array([index in found for index in indices], bool)
 
 
-def file_was_seen(paths: Sequence[Path], marks: str) -> NDArray[np.bool_]:
-    """Whether any part of each file was trained on."""
-    known, digests = set(marks.split()), hash_files(paths)
-    return np.array([_mark(digests[path]) in known for path in paths], bool)
+def _is_published(clip: Clip) -> bool:
+    return bool(_FREESOUND_NUMBER.fullmatch(clip.group))
 
 
-def _clip_marks(features: Features, indices: Indices, also_as: tuple[str, ...] = ()) -> Iterator[list[str]]:
-    """A freesound number names a recording in every copy of a data set.
+def _published_class(clip: Clip) -> str:
+    """A few of UrbanSound8K's recordings have one class in one fold and another in the next, so the class counts."""
+    if name := URBANSOUND8K_NAME.search(clip.path.stem):
+        return URBANSOUND8K_CLASSES[int(name["class_id"])]
+    return _ANY_CLASS if ESC50_NAME.search(clip.path.stem) else clip.label
 
-    Any other clip is known by its frames, which outlast a new container, and by its file, which outlasts new labels and
-    the rounding of another processor. A generated clip is nobody's test, and gets no mark.
-    """
-    clips = [features.clips[index] for index in indices]
-    digests = features.file_digests(clip for clip in clips if not _FREESOUND_NUMBER.fullmatch(clip.group))
-    for index, clip in zip(indices, clips, strict=True):
-        if clip.generate:
-            yield []
-        elif _FREESOUND_NUMBER.fullmatch(clip.group):
-            yield [_mark(f"{clip.group}/{label}") for label in (clip.label, *also_as)]
-        else:
-            yield [_mark(str(features.digests[index])), _mark(digests[clip.path])]
+
+def _named_recordings(path: Path) -> Iterator[str]:
+    classes: Sequence[str] = ()
+    if name := URBANSOUND8K_NAME.search(path.stem):
+        classes = [URBANSOUND8K_CLASSES[int(name["class_id"])], _ANY_CLASS]
+    elif name := ESC50_NAME.search(path.stem):
+        classes = [*URBANSOUND8K_CLASSES, _ANY_CLASS]
+    return (f"fs{name['recording']}/{label}" for label in classes if name)
+
+
+def _frames(features: Features, index: int) -> NDArray[np.float32]:
+    rows = features.of(index)
+    return Framer(features.front_end).feed(rows.reshape(1, -1), last=True)[: len(rows)] if features.waveforms else rows
+
+
+def _parse(marks: str) -> tuple[set[str], bytes]:
+    words, _, packed = marks.partition(_FINGERPRINTS)
+    try:
+        return set(words.split()), np.frombuffer(base64.b64decode(packed), f"V{FINGERPRINT_BYTES}").tobytes()
+    except ValueError:
+        raise ModelError("the model's record of its training clips is damaged") from None
 
 
 def _mark(identity: str) -> str:
-    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+    return hashlib.sha256(identity.encode(errors="surrogateescape")).hexdigest()[:12]

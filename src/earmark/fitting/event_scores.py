@@ -26,6 +26,8 @@ class Matches:
     precision: float | None
     recall: float | None
     f1: float | None
+    detected: int
+    labelled: int
 
     @classmethod
     def of(cls, hits: int, detected: int, labelled: int) -> "Matches":
@@ -33,6 +35,8 @@ class Matches:
             hits / detected if detected else None,
             hits / labelled if labelled else None,
             2 * hits / (detected + labelled) if detected + labelled else None,
+            detected,
+            labelled,
         )
 
 
@@ -69,10 +73,12 @@ def score_events(recordings: Iterable[tuple[Sequence[Span], Sequence[Span]]]) ->
 
 
 def _segments(events: Sequence[Span]) -> set[tuple[str, int]]:
+    """A point label lies in one segment, even on a whole second, where sed_eval would lose it."""
     return {
         (event.label, second)
         for event in events
-        for second in range(math.floor(event.onset / SEGMENT_S), math.ceil(event.offset / SEGMENT_S))
+        for first in [math.floor(event.onset / SEGMENT_S)]
+        for second in range(first, max(first + 1, math.ceil(event.offset / SEGMENT_S)))
     }
 
 
