@@ -75,7 +75,7 @@ def test_a_users_clip_is_known_by_its_content_and_not_its_name(write, tmp_path):
 def test_evaluate_leaves_out_training_clips_in_class_folders(model, write, tmp_path):
     clips = [Clip(write(f"{1000 + seed}-8-0-0.wav", seed), "siren", f"fs{1000 + seed}") for seed in range(3)]
     marks = marks_of(clips, model.spec.front_end)
-    assert len(marks) < 50 * len(clips)
+    assert len(marks) < 70 * len(clips)
     trained = earmark.Model(replace(model.file, spec=replace(model.spec, seen=marks)))
     new = write("siren/new.wav", 9)
     for number, clip in enumerate(clips):

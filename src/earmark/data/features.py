@@ -95,7 +95,7 @@ def load_features(
         except OSError as error:
             error.filename = error.filename or tempfile.gettempdir()
             raise
-    hashed = hash_files(clip.path for clip in clips if not clip.generate and _is_readable(clip.path))
+    hashed = hash_files(clip.path for clip in clips if not clip.generate and is_readable(clip.path))
     contents = [(_hash_samples(clip) if clip.generate else hashed.get(clip.path), clip.span_s) for clip in clips]
     key = hashlib.sha256(json.dumps([asdict(front_end), waveforms, contents]).encode()).hexdigest()[:16]
     frames_file, index_file = cache / f"{key}.frames", cache / f"{key}.npz"
@@ -109,7 +109,7 @@ def load_features(
     return features
 
 
-def _is_readable(path: Path) -> bool:
+def is_readable(path: Path) -> bool:
     """Any other file is named, with its fault, when it is decoded."""
     return os.path.isfile(path) and os.access(path, os.R_OK)
 

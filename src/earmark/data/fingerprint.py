@@ -1,4 +1,4 @@
-"""A 128-bit fingerprint of how a clip sounds, which outlasts a codec, another sample rate and a change of gain.
+"""A 256-bit fingerprint of how a clip sounds, which outlasts a codec, another sample rate and a change of gain.
 
 It is a SimHash of the spectrogram's changes from frame to frame and band to band (the cells of Haitsma and Kalker's
 fingerprint). Model files keep these, so no constant here may change.
@@ -13,39 +13,41 @@ from numpy.typing import NDArray
 from earmark.audio.blocks import Floats
 from earmark.audio.frontend import FrontEnd, band_edges_hz
 
-FINGERPRINT_BYTES = 16
+FINGERPRINT_BYTES = 32
 _RANGE_HZ = (100, 3_400)  # what even a copy at 8 kHz holds
 _BANDS = 13
 _DEPTH_DB = 35  # a codec puts its own noise in what is fainter
-_PERIOD_FRAMES = 128
-_SAME_BITS = 26
-_MIN_CELLS = 100
+_PERIOD_ROWS = 64
+_SAME_BITS = 72  # unrelated clips differ in 128 bits, give or take 9
+_MIN_CELLS = 60
 
 
 def fingerprint(front_end: FrontEnd, frames_db: Floats) -> bytes | None:
     """None for a clip too short or too plain to be told from others."""
     power = np.exp(frames_db[1:-2] * np.float32(np.log(10) / 10)) @ _band_sums(front_end)
-    if len(power) < 4:
+    if len(power) < 6:
         return None
+    power = (power[:-3] + 2 * (power[1:-2] + power[2:-1]) + power[3:])[::2]
     level = np.log(power + power.max() * np.float32(10 ** (-_DEPTH_DB / 10)))
-    cells = np.diff(level[2:] - level[:-2], axis=1).clip(-1, 1)
+    cells = np.diff(np.diff(level, axis=0), axis=1).clip(-1, 1)
     if np.count_nonzero(np.abs(cells) > 0.05) < _MIN_CELLS:
         return None
     # A longer clip wraps around, so that all of it counts.
-    wrapped = np.pad(cells, ((0, -len(cells) % _PERIOD_FRAMES), (0, 0))).reshape(-1, _directions().shape[1]).sum(axis=0)
-    return np.packbits(np.einsum("bc,c", _directions(), wrapped) > 0).tobytes()
+    wrapped = np.bincount(np.arange(cells.size) % _directions().shape[1], cells.ravel()).astype(np.float32)
+    return np.packbits(np.einsum("bc,c", _directions()[:, : len(wrapped)], wrapped) > 0).tobytes()
 
 
 class Fingerprints:
     def __init__(self, joined: bytes) -> None:
-        self._words = np.frombuffer(joined, np.uint64).reshape(-1, 2).T.copy()
+        self._words = np.frombuffer(joined, np.uint64).reshape(-1, FINGERPRINT_BYTES // 8).T.copy()
 
     def __len__(self) -> int:
         return self._words.shape[1]
 
-    def distances(self, one: bytes) -> NDArray[np.uint8]:
-        first, second = np.frombuffer(one, np.uint64)
-        return np.asarray(np.bitwise_count(self._words[0] ^ first) + np.bitwise_count(self._words[1] ^ second))
+    def distances(self, one: bytes) -> NDArray[np.uint16]:
+        """In how many bits each differs from `one`."""
+        bits = np.bitwise_count(self._words ^ np.frombuffer(one, np.uint64)[:, None])
+        return np.asarray(bits.sum(axis=0, dtype=np.uint16))
 
     def __contains__(self, one: bytes | None) -> bool:
         return one is not None and bool((self.distances(one) <= _SAME_BITS).any())
@@ -64,6 +66,6 @@ def _band_sums(front_end: FrontEnd) -> Floats:
 @cache
 def _directions() -> Floats:
     """Random signs that no release of NumPy can change."""
-    cells = _PERIOD_FRAMES * (_BANDS - 1)
+    cells = _PERIOD_ROWS * (_BANDS - 1)
     bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"earmark").digest(FINGERPRINT_BYTES * cells), np.uint8))
     return np.asarray(bits.reshape(-1, cells) * np.float32(2) - 1, np.float32)

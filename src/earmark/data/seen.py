@@ -9,15 +9,15 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.audio.blocks import Floats
 from earmark.audio.frontend import Framer, FrontEnd
 from earmark.data.clips import Clip
-from earmark.data.features import Features, Indices, frames_digest, hash_file
+from earmark.data.features import Features, Indices, frames_digest, hash_file, is_readable
 from earmark.data.fingerprint import FINGERPRINT_BYTES, Fingerprints, fingerprint
 from earmark.data.published import ESC50_NAME, URBANSOUND8K_CLASSES, URBANSOUND8K_NAME
 from earmark.errors import ModelError
@@ -55,20 +55,14 @@ class Seen:
 
     def has_file(self, path: Path) -> bool:
         """Whether any part of it was trained on, as far as its name and its bytes tell."""
-        with suppress(OSError):  # the fault is named when the file is decoded
-            return (
-                bool(self._marks)
-                and path.is_file()
-                and (self._has(*_named_recordings(path)) or self._has(hash_file(path)))
-            )
-        return False
+        return self._has(*_named_recordings(path)) or (is_readable(path) and self._has(hash_file(path)))
 
-    def has_sound(self, clip: Clip, frames: NDArray[np.floating]) -> bool:
+    def has_sound(self, clip: Clip, frames: Floats) -> bool:
         if self._has(f"{clip.group}/{clip.label}", f"{clip.group}/{_ANY_CLASS}", str(frames_digest(frames))):
             return True
-        return (
-            bool(self._fingerprints) and fingerprint(self._front_end, frames.astype(np.float32)) in self._fingerprints
-        )
+        if _is_published(clip) or not self._fingerprints:  # its number has settled it
+            return False
+        return fingerprint(self._front_end, frames) in self._fingerprints
 
     def _has(self, *identities: str) -> bool:
         return not self._marks.isdisjoint(map(_mark, identities))
@@ -102,7 +96,7 @@ def _named_recordings(path: Path) -> Iterator[str]:
     return (f"fs{name['recording']}/{label}" for label in classes if name)
 
 
-def _frames(features: Features, index: int) -> NDArray[np.float32]:
+def _frames(features: Features, index: int) -> Floats:
     rows = features.of(index)
     return Framer(features.front_end).feed(rows.reshape(1, -1), last=True)[: len(rows)] if features.waveforms else rows
 
