@@ -1,8 +1,5 @@
 """Generated audio for the tests."""
 
-import subprocess
-from pathlib import Path
-
 import av
 import numpy as np
 import soundfile
@@ -55,18 +52,6 @@ def encode(target, samples, codec, rate_hz=RATE_HZ, bit_rate=96_000, **options):
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return target
-
-
-def c_frames(folder, samples, bands):
-    """The frames that the exported C front end in `folder` makes of int16 samples."""
-    sources = [Path(__file__).with_name("print_frames.c"), folder / "earmark_frontend.c"]
-    subprocess.run(
-        ["cc", "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-I", folder, *sources, "-o", folder / "frames"],
-        check=True,
-    )
-    return np.frombuffer(subprocess.check_output(folder / "frames", input=samples.tobytes()), np.float32).reshape(
-        -1, bands
-    )
 
 
 def untrained_model(name, class_count, patches):

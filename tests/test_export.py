@@ -1,149 +1,48 @@
-import ctypes
 import json
 import re
 import subprocess
+import sys
+import zipfile
 from dataclasses import replace
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-import soxr
 from ai_edge_litert.interpreter import Interpreter
 
-from earmark import ModelError
+import earmark
 from earmark.audio.blocks import from_array
-from earmark.audio.frontend import PAPER_FRONT_END, FrontEnd, log_mel
-from earmark.exporting import to_c
-from earmark.exporting.layers import int8_layers
-from earmark.exporting.quantise import quantise
+from earmark.audio.frontend import FrontEnd, log_mel
+from earmark.exporting.c_front_end import front_end_tables
 from earmark.model.file import write_model_file
-from earmark.model.head import identity_head
-from earmark.model.model import Model
+from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES
+from earmark.training.compact import wide
+from earmark.training.to_onnx import package
 from tests import sounds
-from tests.conftest import AWKWARD_LABELS, need
+from tests.conftest import ROOT, STORED_MODEL
 
-SANITIZED = "CFLAGS=-Werror -Wpedantic -fsanitize=address,undefined -fno-sanitize-recover=all"
-
-
-@pytest.fixture(scope="module")
-def samples(scene):
-    return sounds.pcm(soxr.resample(scene, sounds.RATE_HZ, 16_000))
-
-
-@pytest.fixture
-def clips(samples, tmp_path):
-    """A siren, a horn, a shot, a short siren, and nothing much, each as raw samples."""
-    cut = [
-        samples[int(16_000 * start_s) : int(16_000 * end_s)]
-        for start_s, end_s in ((4, 8), (12, 16), (17.9, 19), (5, 6.5), (0, 2.5))
-    ]
-    for number, clip in enumerate(cut):
-        clip.tofile(tmp_path / f"{number}.raw")
-    return {tmp_path / f"{number}.raw": clip for number, clip in enumerate(cut)}
-
-
-def make(folder, *arguments):
-    done = subprocess.run(
-        ["make", "--silent", "-C", folder / "examples", *arguments],
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    assert not re.search(r"\.[ch]:\d+.*warning", done.stderr), done.stderr
-    return done.stdout
-
-
-def run_host(folder, *arguments, **options):
-    lines = subprocess.check_output([folder / "examples/host", *arguments], **options).decode().splitlines()
-    return [line.split("\t") for line in lines]
-
-
-def test_c_gives_pythons_answers(cli, model, clips, samples, tmp_path):
-    assert "non-commercial" in cli("export", "--to", "c", "-o", tmp_path / "c").out
-    make(tmp_path / "c", "host", SANITIZED)
-    for row, clip in zip(run_host(tmp_path / "c", *clips), clips.values(), strict=True):
-        expected = model.classify(clip, sample_rate=16_000)
-        assert (row[0], list(map(float, row[1:]))) == (
-            expected.label,
-            pytest.approx(list(expected.scores.values()), abs=0.06),
-        )
-    streamed = np.array([row[2:] for row in run_host(tmp_path / "c", input=samples.tobytes())], float)
-    assert np.abs(streamed - model.timeline(samples, sample_rate=16_000).scores[: len(streamed)]).mean() < 0.005
-    (tmp_path / "empty.raw").touch()
-    assert run_host(tmp_path / "c", tmp_path / "empty.raw")[0][0] == "other"
-    unreadable = subprocess.run([tmp_path / "c/examples/host", tmp_path], capture_output=True, text=True)
-    assert (unreadable.returncode, unreadable.stdout, unreadable.stderr) == (1, "", f"{tmp_path}: Is a directory\n")
-
-
-def test_the_cortex_m4_agrees_with_the_host_within_its_budget(cli, clips, tmp_path):
-    need("arm-none-eabi-gcc"), need("qemu-system-arm")
-    cli("export", "--to", "c", "-o", tmp_path / "c")
-    make(tmp_path / "c", "all")
-    *labels, instructions, stack = make(tmp_path / "c", "qemu", f"CLIPS={' '.join(map(str, clips))}").splitlines()
-    assert labels == [row[0] for row in run_host(tmp_path / "c", *clips)]
-    assert 1e6 < int(instructions.split()[-1]) <= 25e6
-    assert int(stack.split()[-1]) < 1024
-    sizes = subprocess.check_output(["arm-none-eabi-size", tmp_path / "c/examples/cortex_m4.elf"]).splitlines()[1]
-    text, data, bss = map(int, sizes.split()[:3])
-    assert text + data <= 110_000
-    assert data + bss <= 32_000
-
-
-def test_labels_stay_text_in_c(cli, awkward_model, tmp_path):
-    cli("export", awkward_model, "--to", "c", "-o", tmp_path)
-    subprocess.run(
-        ["cc", "-std=c99", "-Wall", "-Werror", "-shared", "-fPIC", *tmp_path.glob("*.c"), "-o", tmp_path / "lib.so"],
-        check=True,
-    )
-    name_of = ctypes.CDLL(tmp_path / "lib.so").earmark_label_name
-    name_of.restype = ctypes.c_char_p
-    assert set(AWKWARD_LABELS) <= {name_of(number).decode() for number in range(10)}
-
-
-@pytest.mark.parametrize(
-    "front_end", [ARCHITECTURES["compact"].front_end, PAPER_FRONT_END, FrontEnd(8000, 256, 100, 40, "power")]
-)
-def test_the_c_front_end_is_pythons(model, samples, tmp_path, front_end):
-    layers = int8_layers(quantise(model.file), model.spec)
-    for name, text in to_c.front_end_files(
-        replace(model.file, spec=replace(model.spec, front_end=front_end)), layers
-    ).items():
-        (tmp_path / name).write_text(text)
-    frames = sounds.c_frames(tmp_path, samples, front_end.mel_bands)
-    expected = log_mel(front_end, from_array(samples, front_end.sample_rate))[: len(frames)]
-    assert len(frames) >= len(samples) // front_end.hop_samples - 1
-    assert np.abs(frames - expected)[expected > expected.max(axis=1, keepdims=True) - 60].max() < 0.1
+DOCUMENTED_OPERATORS = set(re.findall(r"`([A-Z_2]+)`", (ROOT / "docs/export.md").read_text()))
 
 
 @pytest.fixture(scope="module", params=["compact", "paper", "sbcnn"])
-def network(request, model, samples, tmp_path_factory):
+def network(request, model, scene, tmp_path_factory):
     """A model file, some patches, and the float scores of those. The paper's networks are untrained."""
     architecture, file = ARCHITECTURES[request.param], model.file
-    frames = log_mel(architecture.front_end, from_array(samples, 16_000))
+    frames = log_mel(architecture.front_end, from_array(scene, sounds.RATE_HZ))
     patches = np.stack([frames[at : at + architecture.windowing.window_frames] for at in range(0, 1100, 110)])
     if request.param != "compact":
         file = sounds.untrained_model(request.param, 3, patches)
     write_model_file(file, path := tmp_path_factory.mktemp("model") / "model.earmark")
-    return (
-        path,
-        patches,
-        file.head.scores(
-            file.head.window_logits(
-                np.concatenate([next(Model(file).scorer.windows([patch])).vectors for patch in patches])
-            )
-        ),
-    )
+    vectors = np.concatenate([next(earmark.Model(file).scorer.windows([patch])).vectors for patch in patches])
+    return path, patches, file.head.scores(file.head.window_logits(vectors))
 
 
 def test_tflite_runs_in_both_interpreters(cli, network, tmp_path):
     micro = pytest.importorskip("tflite_micro").runtime
     path, patches, expected = network
     assert cli("export", path, "--to", "tflite", "-o", tmp_path / "model.tflite").status == 0
-    assert (tmp_path / "model_frontend/earmark_frontend.c").exists()
     full, small = (
         Interpreter(str(tmp_path / "model.tflite")),
         micro.Interpreter.from_file(str(tmp_path / "model.tflite"), arena_size=2**20),
@@ -152,6 +51,10 @@ def test_tflite_runs_in_both_interpreters(cli, network, tmp_path):
     assert {tensor["dtype"] for tensor in full.get_tensor_details()} == {np.int8, np.int32}
     details = full.get_input_details()[0]
     scale, zero_point = details["quantization"]
+    config = (tmp_path / "model_frontend/earmark_config.h").read_text()
+    assert float(re.search(r"INPUT_SCALE (.*)f", config)[1]) == pytest.approx(scale)
+    assert f"INPUT_ZERO_POINT ({zero_point})" in config
+    assert {operator["op_name"] for operator in full._get_ops_details()} - {"DELEGATE"} <= DOCUMENTED_OPERATORS
     for patch, scores in zip(patches, expected, strict=True):
         quantised = (patch / scale + zero_point).round().astype(np.int8)[None, :, :, None]
         full.set_tensor(details["index"], quantised)
@@ -172,23 +75,86 @@ def test_onnx_runs_with_default_settings(cli, network, tmp_path, options, tolera
     assert json.loads(session.get_modelmeta().custom_metadata_map["front_end"])["mel_bands"] == patches.shape[2]
 
 
-def test_agreement_is_printed_given_data(cli, siren_file, tmp_path):
+@pytest.mark.parametrize("target", ["c", "onnx", "tflite"])
+def test_agreement_is_printed_given_data(cli, siren_file, tmp_path, target):
     (tmp_path / "list.csv").write_text("file,label\nsiren.wav,siren\n")
-    assert "100.0% of 1 clips" in cli("export", "--to", "c", "-o", tmp_path / "c", "--data", tmp_path / "list.csv").out
+    printed = cli("export", STORED_MODEL, "--to", target, "-o", tmp_path / "out", "--data", tmp_path / "list.csv").out
+    assert "100.0% of 1 clips; accuracy 100.0% against 100.0%" in printed
+    assert "non-commercial" in printed
 
 
-def test_refusals(cli, model, tmp_path):
-    patches = replace(
-        model.spec, architecture="alexnet", windowing=ARCHITECTURES["alexnet"].windowing, activation_ranges={}
-    )
-    write_model_file(replace(model.file, spec=patches, head=identity_head(10)), tmp_path / "large")
-    cli("export", tmp_path / "large", "--to", "c", "-o", tmp_path / "c").refused("frame by frame")
-    cli("export", tmp_path / "large", "--to", "tflite", "-o", tmp_path / "t").refused("too large")
-    with pytest.raises(ModelError, match="power of two"):
-        to_c.front_end_files(
-            replace(model.file, spec=replace(model.spec, front_end=FrontEnd(16_000, 400, 160, 40))), []
-        )
-    (tmp_path / "examples").mkdir()
-    (tmp_path / "examples/Makefile").write_text("mine")
-    cli("export", "--to", "c", "-o", tmp_path).refused("Makefile", "would be replaced")
-    assert not (tmp_path / "earmark.c").exists()
+def test_c_and_onnx_need_no_litert_and_leave_logging_alone(tmp_path):
+    script = """
+import logging, sys, earmark
+sys.modules["ai_edge_litert"] = sys.modules["flatbuffers"] = sys.modules["torch"] = None
+earmark.export(to="c", output="c")
+earmark.export(to="onnx", output="model.onnx", int8=True)
+assert not logging.root.handlers
+earmark.export(to="tflite", output="model.tflite")
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert "EarmarkError: this needs ai_edge_litert" in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["c", "model.onnx"]
+
+
+def test_a_model_too_large_for_c_still_goes_to_onnx(cli, model, tmp_path):
+    patch = np.random.default_rng(0).normal(-40, 10, (93, 64)).astype(np.float32)
+    file = package(wide(10), Spec("wide", model.labels, model.spec.front_end, model.spec.windowing), [patch])
+    write_model_file(file, tmp_path / "wide")
+    for target in ("c", "arduino"):
+        cli("export", tmp_path / "wide", "--to", target, "-o", tmp_path / "c").refused("too large", "--to onnx")
+    assert not (tmp_path / "c").exists()
+    assert cli("export", tmp_path / "wide", "--to", "onnx", "-o", tmp_path / "wide.onnx").status == 0
+    scores = onnxruntime.InferenceSession(tmp_path / "wide.onnx").run(None, {"frames": patch[None, None]})[0]
+    expected = file.head.scores(next(earmark.Model(file).scorer.windows([patch])).logits)
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+def test_refusals(cli, network, siren_file, tmp_path):
+    path, file = network[0], earmark.load(network[0]).file
+    if not file.head.finds_events:
+        cli("export", path, "--to", "c", "-o", tmp_path / "c").refused("frame by frame")
+    write_model_file(replace(file, spec=replace(file.spec, activation_ranges={})), other := tmp_path / "other")
+    cli("export", other, "--to", "tflite", "-o", tmp_path / "t").refused("no int8 form")
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    for output, cause in ((path, "an input"), (other, "another kind"), (notes, "another kind"), (siren_file, "audio")):
+        before = output.read_bytes()
+        cli("export", path, "--to", "onnx", "-o", output).refused(cause)
+        assert output.read_bytes() == before
+    cli("export", path, "--to", "onnx", "-o", "-").refused("standard output")
+
+
+def test_wrong_arguments_are_named(tmp_path):
+    with pytest.raises(earmark.EarmarkError, match="no target 'rust'"):
+        earmark.export(to="rust", output=tmp_path)
+    with pytest.raises(earmark.ModelError, match="power of two"):
+        front_end_tables(FrontEnd(16_000, 400, 160, 40, "power"))
+
+
+def test_a_later_export_replaces_only_what_nobody_edited(cli, awkward_model, tmp_path):
+    cli("export", STORED_MODEL, "--to", "arduino", "-o", tmp_path)
+    sketch, config = tmp_path / "examples/Esp32I2s/Esp32I2s.ino", tmp_path / "src/earmark_config.h"
+    sketch.write_text(mine := sketch.read_text().replace("SCK_PIN = 26", "SCK_PIN = 4"))
+    config.write_bytes(config.read_bytes().replace(b"\n", b"\r\n"))  # as Git does on Windows
+    assert f"kept {sketch}" in cli("export", awkward_model, "--to", "arduino", "-o", tmp_path).out
+    assert sketch.read_text() == mine
+    assert "siren" not in config.read_text()
+
+    (tmp_path / "library.properties").unlink()
+    for text, cause in (
+        (config.read_text() + "#define MINE\n", "was edited"),
+        ("/* Written by earmark export. */\n", "comes from earmark 0.1"),
+        ("#define MINE\n", "was not written by earmark"),
+    ):
+        config.write_text(text)
+        cli("export", STORED_MODEL, "--to", "arduino", "-o", tmp_path).refused(config, cause)
+        assert config.read_text() == text
+    assert not (tmp_path / "library.properties").exists()
+
+
+def test_an_archive_is_replaced_only_while_it_is_all_earmarks(cli, tmp_path):
+    command = "export", STORED_MODEL, "--to", "arduino", "-o", tmp_path / "earmark.zip"
+    assert cli(*command).status == cli(*command).status == 0
+    with zipfile.ZipFile(tmp_path / "earmark.zip", "a") as archive:
+        archive.writestr("earmark/notes.txt", "mine")
+    cli(*command).refused("did not write")

@@ -1,5 +1,5 @@
-"""From a model file to ONNX, TensorFlow Lite and C. All int8 comes from `quantise`."""
+"""From a model file to C, an Arduino library, TensorFlow Lite and ONNX."""
 
 from earmark.errors import require_extra
 
-require_extra("export", "onnx", "ai_edge_litert")
+require_extra("export", "onnx")

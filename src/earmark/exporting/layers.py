@@ -1,5 +1,6 @@
-"""The quantised graph as a plain list of int8 layers, from which the C and TensorFlow Lite forms are both written."""
+"""The quantised graph as a plain list of int8 layers, from which the TensorFlow Lite form is written."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from earmark.errors import ModelError
+from earmark.exporting.graph import attributes_of
 from earmark.model.spec import Spec
 
-Kind = Literal["conv", "depthwise", "max_pool", "mean_pool", "middle", "add"]
+Kind = Literal["conv", "depthwise", "max_pool", "mean_pool", "middle", "add", "concat"]
 """`middle` drops the first and last step, to line a shortcut up with a convolution three steps long."""
 
 
@@ -47,6 +49,11 @@ def int8_layers(model: onnx.ModelProto, spec: Spec) -> list[Layer]:
     return reader.layers
 
 
+def activation_bytes(layers: list[Layer]) -> int:
+    """The most that one layer's inputs and output hold together, which is most of an interpreter's arena."""
+    return max(sum(math.prod(tensor.shape) for tensor in (*layer.inputs, layer.output)) for layer in layers)
+
+
 class _Reader:
     def __init__(self, graph: onnx.GraphProto, spec: Spec) -> None:
         self._constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
@@ -74,7 +81,7 @@ class _Reader:
         source = self.tensor(node.input[0])
         if node.op_type == "Reshape":
             return source
-        attributes = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+        attributes = attributes_of(node)
         kinds: dict[str, Kind] = {
             "Conv": "conv",
             "Gemm": "conv",
@@ -82,6 +89,7 @@ class _Reader:
             "AveragePool": "mean_pool",
             "Slice": "middle",
             "Add": "add",
+            "Concat": "concat",
         }
         if node.op_type not in kinds:
             raise ModelError(f"the network has a {node.op_type} layer, which this target cannot run")
@@ -100,8 +108,9 @@ class _Reader:
             }
         steps = (source.shape[0] - kernel[0]) // stride[0] + 1
         bands = (source.shape[1] + 2 * padding - kernel[1]) // stride[1] + 1
+        inputs = [source, self.tensor(node.input[1])] if kind in ("add", "concat") else [source]
+        channels += inputs[1].shape[2] if kind == "concat" else 0
         output = Tensor(node.output[0], (steps, bands, channels), scale, zero_point)
-        inputs = [source, self.tensor(node.input[1])] if kind == "add" else [source]
         self.layers.append(
             Layer(kind, inputs, output, (kernel[0], kernel[1]), (stride[0], stride[1]), padding, **learned)
         )

@@ -1,17 +1,20 @@
 """What an exported network needs beside its weights."""
 
-import json
 from dataclasses import asdict
+from typing import Any
 
 from earmark.model.file import ModelFile
 
 
-def metadata(file: ModelFile) -> dict[str, str]:
-    """Each value is JSON."""
-    fields = asdict(file.spec)
-    fields["thresholds"] = [rule.clip_threshold for rule in file.rules]
-    fields["faint_dbfs"] = [rule.faint_dbfs for rule in file.rules]
+def metadata(file: ModelFile) -> dict[str, Any]:
+    spec = file.spec
     return {
-        key: json.dumps(fields[key])
-        for key in ("labels", "thresholds", "faint_dbfs", "front_end", "windowing", "credit", "licence")
+        "labels": spec.labels,
+        "thresholds": [rule.clip_threshold for rule in file.rules],
+        "faint_dbfs": [rule.faint_dbfs for rule in file.rules],
+        "rules": [asdict(rule) for rule in file.rules],
+        "front_end": asdict(spec.front_end),
+        "windowing": asdict(spec.windowing),
+        "credit": spec.credit,
+        "licence": spec.licence,
     }

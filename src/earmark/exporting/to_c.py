@@ -1,202 +1,165 @@
-"""The C library: fixed sources from the folder `c`, and headers with one model's settings, tables and weights."""
+"""The C library: the fixed sources in the folder `c`, and headers with one model's settings, weights and rules."""
 
-import textwrap
-from collections.abc import Iterable
-from dataclasses import dataclass
-from importlib.resources import files
+import math
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from earmark.audio.frontend import FLOOR_POWER, band_power_weights, hann_window, mel_bank
 from earmark.errors import ModelError
-from earmark.exporting.layers import Layer
+from earmark.exporting.c_front_end import front_end_files, front_end_tables
+from earmark.exporting.c_layers import GAIN_BITS, UNITS_PER_DB, CLayer, fill_numbers, read_layers
+from earmark.exporting.c_text import c_arrays, c_float, c_list, c_struct, fixed_source, wrapped
+from earmark.exporting.graph import encoder_graph, takes_patches
+from earmark.exporting.rounding import round_weights
 from earmark.model.file import ModelFile
-from earmark.model.rules import FAINT_PENALTY, faint_mean_squares
-from earmark.model.spec import Spec
+from earmark.model.rules import FAINT_PENALTY, Rule, faint_mean_squares
 
-STAMP = "Written by earmark export"
-"""In the first line of every file, and the only licence to replace one."""
+MAX_WEIGHT_BYTES = 256_000
+MAX_STATE_BYTES = 28_000
+"""With its stack and buffers, the example image then fits a part with 32 kB of RAM."""
 
-_FRONT_END_SOURCES = ("earmark_frontend.h", "earmark_frontend.c", "earmark_math.h")
-_NETWORK_SOURCES = {
-    "earmark.h": "earmark.h",
-    "earmark.c": "earmark.c",
-    "examples/host.c": "host.c",
-    "examples/cortex_m4.c": "cortex_m4.c",
-    "examples/cortex_m4.ld": "cortex_m4.ld",
-    "examples/Makefile": "Makefile",
-}
+_SOURCES = ("earmark.h", "earmark.c", "earmark_dot.h", "earmark_encoder.h", "earmark_head.h", "earmark_rules.h")
+_EXAMPLES = ("Makefile", "host.c", "emulated.h", "emulated.c", "cortex_m4.c", "cortex_m4.ld", "riscv32.c")
+_NEVER = 3e38  # near the largest float
 
 
 @dataclass(frozen=True)
-class Footprint:
-    """Without the code and the stack, which depend on the compiler."""
-
+class CLibrary:
+    sources: dict[str, str]
     constant_bytes: int
+    """Weights and tables. The code's size depends on the compiler."""
     state_bytes: int
+    stand_in: ModelFile
+    """The model with the library's rounded weights, which Python can run in its place."""
 
 
-def front_end_files(file: ModelFile, layers: list[Layer]) -> dict[str, str]:
-    spec = file.spec
-    if spec.front_end.fft_size.bit_count() != 1:
-        raise ModelError(f"the C front end needs an FFT size that is a power of two, not {spec.front_end.fft_size}")
-    tables = "".join(_array(name, values) for name, values in _front_end_tables(spec).items())
-    generated = {"earmark_config.h": _config(file, layers), "earmark_tables.h": tables}
-    return _stamped(generated | {name: _source(name) for name in _FRONT_END_SOURCES})
-
-
-def library_files(file: ModelFile, layers: list[Layer]) -> dict[str, str]:
-    sources = {name: _source(source) for name, source in _NETWORK_SOURCES.items()}
-    return front_end_files(file, layers) | _stamped({"earmark_weights.h": _weights(layers), **sources})
-
-
-def footprint(spec: Spec, layers: list[Layer]) -> Footprint:
-    arrays = [
-        *_front_end_tables(spec).values(),
-        *(values for layer in layers for values in _layer_arrays(layer).values()),
-    ]
-    floats = (
-        2 * spec.front_end.fft_size + spec.front_end.mel_bands + spec.windowing.window_frames + 2 * len(spec.labels)
-    )
-    return Footprint(
-        sum(values.nbytes for values in arrays), _offsets(layers)[-1] + 4 * floats + 2 * spec.front_end.fft_size
-    )
-
-
-def _source(name: str) -> str:
-    return files("earmark.exporting").joinpath("c", name).read_text("ascii")
-
-
-def _stamped(sources: dict[str, str]) -> dict[str, str]:
-    return {
-        name: (f"# {STAMP}.\n" if name.endswith("Makefile") else f"/* {STAMP}. */\n") + text
-        for name, text in sources.items()
-    }
-
-
-def _string(text: str) -> str:
-    """Three-digit octal escapes leave no quote, comment, trigraph or line break for the compiler to act on."""
-    encoded = text.encode(errors="replace")
-    return (
-        '"'
-        + "".join(
-            chr(byte) if byte < 128 and (chr(byte).isalnum() or chr(byte) in " _-.,()") else f"\\{byte:03o}"
-            for byte in encoded
+def c_library(file: ModelFile) -> CLibrary:
+    model, spec, head = encoder_graph(file), file.spec, file.head
+    if takes_patches(model):
+        raise ModelError(
+            f"'{spec.architecture}' needs a whole patch at once, and the C library runs frame by frame; try --to tflite"
         )
-        + '"'
-    )
-
-
-def _float(value: float) -> str:
-    return f"{value:.8e}f"
-
-
-def _list(items: Iterable[str]) -> str:
-    return "{" + ", ".join(items) + "}"
-
-
-def _array(name: str, values: np.ndarray) -> str:
-    is_float = values.dtype.kind == "f"
-    body = textwrap.fill(
-        ", ".join(map(_float if is_float else str, values.ravel().tolist())), 120, break_on_hyphens=False
-    )
-    return f"static const {'float' if is_float else f'{values.dtype}_t'} {name}[{values.size}] = {{\n{body}\n}};\n"
-
-
-def _config(file: ModelFile, layers: list[Layer]) -> str:
-    spec = file.spec
-    front_end, frames = spec.front_end, layers[0].inputs[0]
-    settings = {
-        "SAMPLE_RATE_HZ": front_end.sample_rate,
-        "CLASS_COUNT": len(spec.labels),
-        "LABELS": _list(map(_string, spec.labels)),
-        "THRESHOLDS": _list(_float(rule.clip_threshold) for rule in file.rules),
-        "NEEDS_FPU": "1 /* to keep up: it uses single precision, which also builds, slowly, in software */",
-        "WEIGHTS_LICENCE": _string(spec.licence),
-        "DATA_CREDIT": _string(spec.credit),
-        "FFT_SIZE": front_end.fft_size,
-        "HOP_SAMPLES": front_end.hop_samples,
-        "MEL_BANDS": front_end.mel_bands,
-        "FLOOR_POWER": _float(FLOOR_POWER),
-        "INPUT_SCALE": _float(frames.scale),
-        "INPUT_ZERO_POINT": f"({frames.zero_point})",
-        "WINDOW_FRAMES": spec.windowing.window_frames,
-        "STEP_FRAMES": spec.windowing.step_frames,
-    }
-    if file.head.finds_events:
-        settings |= {
-            "FAINT_MEAN_SQUARES": _list(map(_float, faint_mean_squares(file.rules).tolist())),
-            "FAINT_PENALTY": _float(FAINT_PENALTY),
-            "LAYER_COUNT": len(layers),
-            "ARENA_BYTES": _offsets(layers)[-1],
-        }
-    defines = "".join(f"#define EARMARK_{name} {value}\n" for name, value in settings.items())
-    return f"#ifndef EARMARK_CONFIG_H\n#define EARMARK_CONFIG_H\n\n{defines}\n#endif\n"
-
-
-def _front_end_tables(spec: Spec) -> dict[str, np.ndarray]:
-    front_end, bank = spec.front_end, mel_bank(spec.front_end)
-    return {
-        "WINDOW": hann_window(front_end) / np.float32(2**15),  # and from int16 to a full scale of 1
-        "COSINES": np.cos(2 * np.pi * np.arange(front_end.fft_size // 2 + 1) / front_end.fft_size).astype(np.float32),
-        "BAND_FIRST_BINS": (bank > 0).argmax(axis=1).astype(np.uint16),
-        "BAND_BIN_COUNTS": (bank > 0).sum(axis=1).astype(np.uint16),
-        "BIN_WEIGHTS": bank[bank > 0],
-        "BAND_POWER_WEIGHTS": band_power_weights(front_end),
-    }
-
-
-def _layer_arrays(layer: Layer) -> dict[str, np.ndarray]:
-    if not layer.weights.size:
-        return {}
-    # Output channels go last and are read four at a time, so the last read may pass the end by three.
-    weights = np.concatenate([layer.weights.transpose(1, 2, 3, 0).ravel(), np.zeros(3, np.int8)])
-    factors = (layer.weight_scales * layer.inputs[0].scale / layer.output.scale).astype(np.float32)
-    return {"WEIGHTS": weights, "BIAS": layer.bias, "FACTORS": factors}
-
-
-def _offsets(layers: list[Layer]) -> list[int]:
-    """The arena holds the frame, then each layer's recent input rows and output row. The last offset is its size."""
-    offsets = [layers[0].inputs[0].shape[1]]
-    for layer in layers:
-        (_, bands, channels), (_, output_bands, output_channels) = layer.inputs[0].shape, layer.output.shape
-        offsets.append(offsets[-1] + layer.kernel[0] * bands * channels)
-        offsets.append(offsets[-1] + output_bands * output_channels)
-    return offsets
-
-
-def _weights(layers: list[Layer]) -> str:
-    offsets = _offsets(layers)
-    numbers = {layer.output.name: number for number, layer in enumerate(layers)} | {"frames": -1}
-    arrays, rows = [], []
+    if not head.finds_events or (head.activation, head.pooling) != ("sigmoid", "loudness"):
+        raise ModelError("the C library runs only models that find events, and this one labels clips; use --to onnx")
+    weight_count = sum(math.prod(tensor.dims) for tensor in model.graph.initializer)
+    _check_size(weight_count + sum(values.nbytes for values in head.arrays().values()), MAX_WEIGHT_BYTES, "flash")
+    layers = read_layers(model.graph, spec)
+    _check_size(state_bytes := _state_bytes(file, layers), MAX_STATE_BYTES, "RAM")
+    fill_numbers(layers, model.graph, round_weights(model, spec.front_end), spec)
+    arrays = _head_arrays(file, layers[-1].scale)
     for number, layer in enumerate(layers):
-        source, addend, output = layer.inputs[0], layer.inputs[-1], layer.output
-        own_arrays = _layer_arrays(layer)
-        arrays += [_array(f"{name}_{number}", values) for name, values in own_arrays.items()]
-        fields = {
-            "kind": layer.kind.upper(),
-            "source": numbers[source.name],
-            "addend": numbers[addend.name],
-            "rows_at": offsets[2 * number],
-            "output_at": offsets[2 * number + 1],
-            "bands": source.shape[1],
-            "channels": source.shape[2],
-            "output_bands": output.shape[1],
-            "output_channels": output.shape[2],
+        arrays |= {f"{name.upper()}_{number}": values for name, values in layer.arrays.items()}
+    sources = {
+        **front_end_files(file, _settings(file, layers)),
+        "earmark_weights.h": c_arrays(arrays) + _layer_table(layers),
+        **{name: fixed_source(f"c/{name}") for name in _SOURCES},
+    }
+    constant_bytes = sum(values.nbytes for values in (arrays | front_end_tables(spec.front_end)).values())
+    return CLibrary(sources, constant_bytes, state_bytes, replace(file, encoder=model.SerializeToString()))
+
+
+def c_examples() -> dict[str, str]:
+    return {f"examples/{name}": fixed_source(f"c/examples/{name}") for name in _EXAMPLES}
+
+
+def _check_size(needed_bytes: int, limit_bytes: int, memory: str) -> None:
+    if needed_bytes > limit_bytes:
+        raise ModelError(
+            f"the model is too large for the C library: it needs {needed_bytes / 1000:.0f} kB of {memory}, and the "
+            f"limit is {limit_bytes // 1000} kB; use --to onnx, or teach fewer classes with `learn --from default`"
+        )
+
+
+def _mirrored_frames(file: ModelFile) -> int:
+    """As many as model/steps.py adds at the end of a stream."""
+    return file.spec.windowing.embedding_frames // 2 + file.spec.windowing.step_frames // 2
+
+
+def _arena_bytes(layers: list[CLayer]) -> int:
+    return 2 * sum(layer.arena_size for layer in layers)
+
+
+def _state_bytes(file: ModelFile, layers: list[CLayer]) -> int:
+    """The size of `earmark_state`, but for a few bytes of padding."""
+    front_end, counters = file.spec.front_end, 76
+    return (
+        6 * front_end.fft_size
+        + 4 * (front_end.mel_bands + file.spec.windowing.window_frames)
+        + 32 * len(file.spec.labels)
+        + _mirrored_frames(file) * (4 + 2 * front_end.mel_bands)
+        + _arena_bytes(layers)
+        + 3 * len(layers)
+        + counters
+    )
+
+
+def _settings(file: ModelFile, layers: list[CLayer]) -> dict[str, object]:
+    return {
+        "EMBEDDING_FRAMES": file.spec.windowing.embedding_frames,
+        "POOLED_STEPS": file.spec.windowing.pooled_steps,
+        "MIRRORED_FRAMES": _mirrored_frames(file),
+        "UNITS_PER_DB": c_float(UNITS_PER_DB),
+        "GAIN_BITS": GAIN_BITS,
+        "FAINT_MEAN_SQUARES": c_list(map(c_float, faint_mean_squares(file.rules).tolist())),
+        "FAINT_PENALTY": c_float(FAINT_PENALTY),
+        "LAYER_COUNT": len(layers),
+        "ARENA_BYTES": _arena_bytes(layers),
+        "RULES": "{ \\\n" + "".join(f"    {_rule(rule, file.spec.step_s)}, \\\n" for rule in file.rules) + "}",
+    }
+
+
+def _rule(rule: Rule, step_s: float) -> str:
+    return c_struct(
+        {
+            "threshold": c_float(rule.event_threshold),
+            "hold_bar": c_float(rule.hold_bar),
+            "evidence": c_float(min((rule.evidence_s or _NEVER) / step_s, _NEVER)),
+            "needed_steps": f"{min(rule.needed_steps(step_s), 2**32 - 1)}u",
+            "gap_steps": f"{rule.gap_steps(step_s)}u",
+        }
+    )
+
+
+def _head_arrays(file: ModelFile, embedding_scale: float) -> dict[str, NDArray[Any]]:
+    """The head stays in single precision, and takes the last layer's integers as they are."""
+    arrays, scale = file.head.arrays(), np.float32(embedding_scale)
+    mean_weights, max_weights = np.hsplit(arrays["window_weights"] * scale, 2)
+    return {
+        "SUM_WEIGHTS": mean_weights.T / file.spec.windowing.pooled_steps,
+        "MAX_WEIGHTS": max_weights.T,
+        "WINDOW_BIAS": arrays["window_bias"],
+        "FRAME_WEIGHTS": arrays["frame_weights"] * scale,
+        "FRAME_BIAS": arrays["frame_bias"],
+    }
+
+
+def _layer_table(layers: list[CLayer]) -> str:
+    rows, starts = [], list(accumulate((layer.arena_size for layer in layers), initial=0))
+    for number, layer in enumerate(layers):
+        fields: dict[str, object] = {
+            "kind": layer.kind,
+            "source": layer.source,
             "kernel_rows": layer.kernel[0],
             "kernel_bands": layer.kernel[1],
             "row_stride": layer.stride[0],
             "band_stride": layer.stride[1],
             "band_padding": layer.band_padding,
-            "source_zero": source.zero_point,
-            "output_zero": output.zero_point,
-            "source_scale": _float(source.scale),
-            "output_scale": _float(output.scale),
-            **{name.lower(): f"{name}_{number}" for name in own_arrays},
+            "pool_rows": layer.pool[0],
+            "pool_bands": layer.pool[1],
+            "slots": layer.slots,
+            "at": starts[number] + layer.margin,
+            "slot_size": layer.slot_size,
+            "bands": layer.bands,
+            "channels": layer.channels,
+            "lowest": 0 if layer.rectified else "INT16_MIN",
+            **{name: f"{name.upper()}_{number}" for name in layer.arrays},
         }
-        rows.append(
-            textwrap.fill(
-                _list(f".{name}={value}" for name, value in fields.items()) + ",", 120, break_on_hyphens=False
-            )
-        )
-    return "".join(arrays) + "static const layer LAYERS[EARMARK_LAYER_COUNT] = {\n" + "\n".join(rows) + "\n};\n"
+        if layer.kind == "ADD":
+            fields |= {"addend": layer.addend, "addend_age": layer.addend_age}
+            for name, part in (("source_gain", layer.source), ("addend_gain", layer.addend)):
+                fields[name] = round(layers[part].scale / layer.scale * 2**GAIN_BITS)
+        rows.append(wrapped(c_struct(fields)) + ",\n")
+    return f"static const layer LAYERS[EARMARK_LAYER_COUNT] = {{\n{''.join(rows)}}};\n"

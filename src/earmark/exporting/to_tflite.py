@@ -1,7 +1,7 @@
 """A full-int8 TensorFlow Lite model of one window, using only operators that TensorFlow Lite Micro has."""
 
 import json
-import math
+from dataclasses import replace
 from typing import Any
 
 import flatbuffers
@@ -27,14 +27,7 @@ def tflite_bytes(layers: list[Layer], file: ModelFile) -> bytes:
         writer.add_operator("LOGISTIC", [logits], scores)
     else:
         writer.add_operator("SOFTMAX", [logits], scores, "SoftmaxOptions", beta=1.0)
-    return writer.finish(
-        frames, [scores, logits], json.dumps({key: json.loads(value) for key, value in metadata(file).items()})
-    )
-
-
-def activation_bytes(layers: list[Layer]) -> int:
-    """The most that one layer's inputs and output hold together, which is most of an interpreter's arena."""
-    return max(sum(math.prod(tensor.shape) for tensor in (*layer.inputs, layer.output)) for layer in layers)
+    return writer.finish(frames, [scores, logits], json.dumps(metadata(file), default=float))
 
 
 class _Writer:
@@ -56,16 +49,7 @@ class _Writer:
         inputs, output = [self.activation(tensor) for tensor in layer.inputs], self.activation(layer.output)
         moves = {"padding": schema.Padding.VALID, "strideH": layer.stride[0], "strideW": layer.stride[1]}
         if layer.band_padding:  # the built-in padding would pad time too
-            (steps, bands, channels), source = layer.inputs[0].shape, layer.inputs[0]
-            padded = Tensor(
-                f"{source.name}_padded",
-                (steps, bands + 2 * layer.band_padding, channels),
-                source.scale,
-                source.zero_point,
-            )
-            amounts = self._constant(np.array([[0, 0], [0, 0], [layer.band_padding] * 2, [0, 0]], np.int32))
-            self.add_operator("PAD", [inputs[0], amounts], self.activation(padded), "PadOptions")
-            inputs = [self.activation(padded)]
+            inputs = [self._padded(layer.inputs[0], bands=(layer.band_padding, layer.band_padding))]
         if layer.kind in ("conv", "depthwise"):
             bias = self._constant(layer.bias, layer.weight_scales * layer.inputs[0].scale)
             if layer.kind == "conv":
@@ -83,6 +67,13 @@ class _Writer:
                 )
         elif layer.kind == "add":
             self.add_operator("ADD", inputs, output, "AddOptions")
+        elif layer.kind == "concat":  # as a sum, so that firmware needs no further operator in its resolver
+            first, second = layer.inputs
+            halves = [
+                self._padded(first, channels=(0, second.shape[2])),
+                self._padded(second, channels=(first.shape[2], 0)),
+            ]
+            self.add_operator("ADD", halves, output, "AddOptions")
         elif layer.kind == "middle":
             begin, size = (
                 self._constant(np.array(values, np.int32)) for values in ([0, 1, 0, 0], [1, *layer.output.shape])
@@ -119,6 +110,13 @@ class _Writer:
         builder = flatbuffers.Builder()
         builder.Finish(self._model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
+
+    def _padded(self, source: Tensor, bands: tuple[int, int] = (0, 0), channels: tuple[int, int] = (0, 0)) -> int:
+        shape = (source.shape[0], source.shape[1] + sum(bands), source.shape[2] + sum(channels))
+        padded = self.activation(replace(source, name=f"{source.name}_padded", shape=shape))
+        amounts = self._constant(np.array([(0, 0), (0, 0), bands, channels], np.int32))
+        self.add_operator("PAD", [self.activation(source), amounts], padded, "PadOptions")
+        return padded
 
     def _constant(self, values: np.ndarray, scales: np.ndarray | None = None, axis: int = 0) -> int:
         quantisation = None

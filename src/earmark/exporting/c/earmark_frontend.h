@@ -13,7 +13,7 @@ extern "C" {
 typedef struct {
     float decibels[EARMARK_MEL_BANDS]; /* the newest frame */
     float mean_square;                 /* of the newest frame, where full scale is 1 */
-    float real[EARMARK_FFT_SIZE], imaginary[EARMARK_FFT_SIZE];
+    float spectrum[EARMARK_FFT_SIZE + 2]; /* pairs of a real and an imaginary part */
     int16_t samples[EARMARK_FFT_SIZE];
     int sample_count;
 } earmark_frontend;

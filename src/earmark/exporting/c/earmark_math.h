@@ -1,7 +1,8 @@
-/* The few functions of libm that are needed, so that there is no dependency and every target gives the same bits. */
+/* The few functions of libc and libm that are needed, so that there is no dependency and every target gives the same bits. */
 #ifndef EARMARK_MATH_H
 #define EARMARK_MATH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define EARMARK_LN2 0.69314718f
@@ -27,6 +28,12 @@ static inline float earmark_exp(float x) {
     float rest = x - (float)(biased_exponent - 127) * EARMARK_LN2;
     earmark_float_bits power = {.bits = (uint32_t)biased_exponent << 23};
     return power.value * (1.0f + rest * (1.0f + rest * (0.5f + rest * (1.0f / 6 + rest * (1.0f / 24 + rest / 120)))));
+}
+
+static inline float earmark_sqrt(float x) { return earmark_exp(0.5f * earmark_log(x)); }
+
+static inline void earmark_clear(void *memory, size_t size) {
+    for (unsigned char *byte = memory; size--;) *byte++ = 0;
 }
 
 /* The nearest int8, saturating. */

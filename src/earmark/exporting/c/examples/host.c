@@ -1,7 +1,9 @@
 /* Reads raw 16-bit little-endian mono samples at EARMARK_SAMPLE_RATE_HZ.
  *   host CLIP...   prints a label and every class's score for each file
- *   host           does so for each window of standard input, after the time at which the window ends */
+ *   host           does so for each window of standard input, after the time at which the window ends
+ *   host --events  prints each start and end in standard input: which it is, the onset, offset, score and label */
 #include <stdio.h>
+#include <string.h>
 
 #include "earmark.h"
 
@@ -48,8 +50,25 @@ static void follow(FILE *stream) {
     }
 }
 
+static void print_events(void) {
+    for (earmark_event event; earmark_next_event(&state, &event); fflush(stdout))
+        printf("%s\t%.3f\t%.3f\t%.3f\t%s\n", event.ended ? "end" : "start", (double)event.onset_ms / 1000,
+               (double)event.offset_ms / 1000, (double)event.score, earmark_label_name(event.label));
+}
+
+static int detect(FILE *stream) {
+    earmark_init_events(&state);
+    for (int16_t sample; read_sample(stream, &sample);)
+        if (earmark_push(&state, sample)) print_events();
+    earmark_end_events(&state);
+    print_events();
+    if (ferror(stream)) perror("standard input");
+    return ferror(stream) != 0;
+}
+
 int main(int argc, char **argv) {
     int status = 0;
+    if (argc == 2 && !strcmp(argv[1], "--events")) return detect(stdin);
     if (argc == 1) follow(stdin);
     for (int at = 1; at < argc; at++) status |= classify(argv[at]);
     return status;
