@@ -1,60 +1,139 @@
 #!/usr/bin/env bash
-# Installs earmark outside the checkout, as users do, and tries it: from a git URL, from a wheel, and each extra alone.
+# Installs the last commit outside the checkout, as users do, and tries it: with pip from a git URL, and then the base
+# and each extra alone, from a wheel, at the lowest versions that pyproject.toml allows.
+# Name parts to check only those: scripts/check_install.sh base export
 set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
-python=$repo/.venv/bin/python
+python=${PYTHON:-$repo/.venv/bin/python}
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$work"' EXIT
 cd "$work"
+unset PYTHONPATH
 
-git clone --quiet "$repo" source
-"$python" -m build --wheel --outdir . source >build.log 2>&1 || { cat build.log; exit 1; }
-wheel=$(echo "$work"/earmark-*.whl)
-"$python" "$repo/scripts/make_scene.py" scene.wav
+fail() { echo "check_install: $*" >&2; exit 1; }
+earmark() { "$work/env/bin/earmark" "$@"; }
 
-install() {
-  echo "== ${*: -1}"
-  rm -rf env
-  "$python" -m venv --without-pip env
-  "$python" -m pip --python env/bin/python install --quiet --no-compile --constraint "$repo/requirements-dev.txt" "$@" \
-    2>pip.log || { cat pip.log; exit 1; }
+# prints TEXT ARGUMENT...: earmark succeeds, and TEXT is in its output.
+prints() {
+  earmark "${@:2}" >output.txt
+  grep --quiet -- "$1" output.txt || fail "no '$1' from earmark ${*:2}: $(cat output.txt)"
 }
 
-for source in "git+file://$repo" "$wheel"; do
-  install "$source"
-  env/bin/earmark classify scene.wav | grep scene.wav >/dev/null
-  env/bin/earmark detect scene.wav --report report.html | grep siren >/dev/null
+# asks_for EXTRA ARGUMENT...: earmark fails with the line that installs EXTRA.
+asks_for() {
+  if earmark "${@:2}" 2>output.txt || ! grep --quiet "pip install .*$1" output.txt; then
+    fail "earmark ${*:2} did not ask for the $1 extra: $(cat output.txt)"
+  fi
+}
+
+uv() { "$python" -m uv --quiet --no-config "$@"; }
+
+new_environment() {
+  rm -rf "$work/env"
+  "$python" -m venv --without-pip "$work/env"
+}
+
+install_lowest() {
+  new_environment
+  uv pip install --python "$work/env" --only-binary :all: --resolution lowest-direct \
+    --requirements "$work/source/pyproject.toml" "$@" "$work"/earmark-*.whl
+}
+
+check_git() {
+  new_environment
+  "$python" -m pip --python "$work/env/bin/python" install --quiet --no-compile \
+    --constraint "$repo/requirements-dev.txt" "git+file://$repo"
+  prints siren detect scene.wav --report report.html
+  # A data file that pyproject.toml forgets is missed only by those who install.
+  git -C "$work/source/src" ls-files | while read -r file; do
+    [ -f "$work"/env/lib/*/site-packages/"$file" ] || fail "$file is not installed; add it to package-data"
+  done
+}
+
+check_base() {
+  install_lowest
+  prints default models
+  prints scene.wav classify scene.wav
+  prints siren detect scene.wav --report report.html --store site.db
+  prints siren detect scene.opus
+  prints siren detect scene.wav --model "$repo/tests/stored/format-1.earmark"
+  printf '3\t10\tsiren\n' >scene.txt
+  prints siren evaluate scene.wav
+  asks_for train inspect paper
+  asks_for plot plot scene.wav
+  asks_for export export --to c -o c
+  asks_for live listen --list-devices
+  asks_for cluster detect scene.wav --scheduler tcp://127.0.0.1:1
+}
+
+check_plot() {
+  install_lowest --extra plot
+  earmark plot scene.wav -o scene.png
+}
+
+check_export() {
+  install_lowest --extra export
+  earmark export --to tflite -o model.tflite
+  uv pip uninstall --python "$work/env" ai-edge-litert
+  earmark export --to c -o c
+  earmark export --to onnx -o model.onnx
+}
+
+check_live() {
+  install_lowest --extra live
+  "$work/env/bin/python" -c 'import earmark.sinks.mqtt'
+  earmark listen --list-devices
+}
+
+check_cluster() {
+  install_lowest --extra cluster
+  "$work/env/bin/python" - <<'END'
+import distributed
+import subprocess
+import sys
+
+options = {"host": "127.0.0.1", "protocol": "tcp://", "processes": False, "dashboard_address": None}
+with distributed.LocalCluster(n_workers=1, **options) as cluster:
+    detect = ["detect", "scene.wav", "--scheduler", cluster.scheduler_address, "-o", "events.csv"]
+    subprocess.run([sys.executable, "-m", "earmark", *detect], check=True)
+END
+  grep --quiet siren events.csv
+}
+
+check_train() {
+  # On Linux every other build of PyTorch takes several GB, so the lowest that is allowed is the one in .venv.
+  local torch
+  torch=$("$python" -c 'import importlib.metadata as m; print(m.version("torch"))')
+  grep --quiet "\"torch>=${torch%.*}\"" "$work/source/pyproject.toml" || fail "the lowest torch is not $torch"
+  "$python" -m pip download --quiet --no-deps "torch==$torch" 2>/dev/null \
+    || "$python" -m pip download --quiet --no-deps "torch==$torch" --extra-index-url https://download.pytorch.org/whl/cpu
+  install_lowest --extra train ./torch-*.whl
+  PYTHONPATH=$work/source "$python" -c 'import pathlib, tests.sounds as s; s.write_class_folders(pathlib.Path("sounds"))'
+  prints accuracy train sounds --from default --epochs 1 -o mine.earmark
+
+  local crossval=(crossval sounds --arch paper --epochs 3 --folds 1 -o run)
+  "$work/env/bin/earmark" "${crossval[@]}" &
+  until [ -e run/fold-1/checkpoint.npz ]; do
+    kill -0 $! || fail "crossval ended with no checkpoint"
+    sleep 0.05
+  done
+  kill -KILL $!
+  wait $! 2>/dev/null || true
+  prints accuracy "${crossval[@]}"
+}
+
+git clone --quiet "$repo" source
+uv build --python "$python" --wheel --out-dir . source
+PYTHONPATH=source/src "$python" source/scripts/make_scene.py scene.wav >/dev/null
+PYTHONPATH=source "$python" -c 'import soundfile, tests.sounds as s; s.encode("scene.opus", soundfile.read("scene.wav")[0], "libopus")'
+
+extras=$("$python" -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["optional-dependencies"])' \
+  <source/pyproject.toml)
+for part in ${*:-git base $extras}; do
+  SECONDS=0
+  mkdir "$work/$part"
+  cd "$work/$part"
+  cp ../scene.* .
+  "check_$part"
+  echo "$part works (${SECONDS} s)"
 done
-for command in "inspect paper" "plot scene.wav" "export --to c -o c" "listen --list-devices" \
-  "detect scene.wav --scheduler tcp://127.0.0.1:1"; do
-  # shellcheck disable=SC2086
-  (env/bin/earmark $command 2>&1 || true) | grep 'pip install' >/dev/null
-done
-
-install "$wheel[plot]"
-env/bin/earmark plot scene.wav -o scene.png
-
-install "$wheel[export]"
-env/bin/earmark export --to c -o c
-env/bin/earmark export --to tflite -o model.tflite
-
-install "$wheel[live]"
-env/bin/python -c 'import earmark.sinks.mqtt'
-env/bin/earmark listen --list-devices
-
-install "$wheel[cluster]"
-env/bin/python -c '
-import subprocess, distributed
-with distributed.LocalCluster(n_workers=1, host="127.0.0.1", protocol="tcp://", processes=False, dashboard_address=None) as cluster:
-    subprocess.run(["env/bin/earmark", "detect", "scene.wav", "--scheduler", cluster.scheduler_address, "-o", "events.csv"], check=True)'
-grep siren events.csv >/dev/null
-
-# The same build of PyTorch as in .venv, so that no CUDA build is pulled.
-torch=torch==$("$python" -c 'import importlib.metadata as m; print(m.version("torch"))')
-index=()
-"$python" -m pip download --quiet --no-deps --dest wheels "$torch" 2>/dev/null \
-  || index=(--extra-index-url https://download.pytorch.org/whl/cpu)
-install "${index[@]}" "$torch" "$wheel[train]"
-PYTHONPATH=$repo "$python" -c 'from pathlib import Path; from tests.sounds import write_class_folders; write_class_folders(Path("sounds"))'
-env/bin/earmark train sounds --from default --epochs 1 -o mine.earmark | grep accuracy
-echo "installs work"
