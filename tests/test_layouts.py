@@ -64,6 +64,7 @@ def test_a_quotation_mark_is_part_of_a_label(write, header, labels):
         ("at,lasts,what\n1,2,dog\n", "'at, lasts, what' are not known"),
         ("1\t2\t0.9\tdog\n", "three numbers"),
         ("file,onset,offset,label\na.wav,,2,dog\n", "line 2: the onset is missing"),
+        ("1\t2\t\n3\t4\t\n", "no row has a label"),
     ],
 )
 def test_label_files_that_could_be_misread_are_refused(write, text, cause):
@@ -133,6 +134,13 @@ def test_kaggles_urbansound8k(write, tmp_path):
         assert all(clip.path.is_file() for clip in read_data_set(data).clips)
 
 
+def test_a_published_table_that_a_spreadsheet_saved_keeps_its_recordings(write):
+    text = 'filename,fold,category,src_file\n1-17367-A-10.wav,{},rain,"17,367"\n'
+    assert clips(write({"esc50.csv": text.format(1)}), "group") == [("1-17367-A-10.wav", "fs17367")]
+    with pytest.raises(DataError, match="line 2: the fold is missing"):
+        read_data_set(write({"esc50.csv": text.format("n/a")}))
+
+
 def test_kaggles_esc50_gives_each_clip_once(write, tmp_path):
     write({f"audio/audio/{copy}1-137-A-32.wav": 1 for copy in ("", "16000/", "44100/")})
     write({"esc50.csv": "filename,fold,target,category,esc10,src_file,take\n1-137-A-32.wav,1,32,typing,False,137,A\n"})
@@ -168,6 +176,25 @@ def test_a_clip_table_with_times(write, text, expected):
 def test_a_clip_may_have_several_labels(write, text):
     table = write({"audio/1.wav": 1, "audio/2.wav": 1, "dev.csv": text})
     assert clips(table, "labels") == [("1.wav", ("dog", "child")), ("2.wav", ("dog",))]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,start,end,label,fold\na,1,2,dog,1\nb,1,2,,2\n", "line 3: the label is missing"),
+        ("file,start,end,label,fold\na,1,2,dog,1\nb,,2,cat,2\n", "line 3: the onset is missing"),
+        ("file,fold,group\na,1,7\n", "the columns file, label"),
+    ],
+)
+def test_a_clip_table_with_a_cell_missing_is_not_read_as_something_else(write, text, cause):
+    with pytest.raises(DataError, match=cause):
+        read_data_set(write({"a.wav": 4, "b.wav": 4, "list.csv": text}))
+
+
+def test_names_that_macos_stored_are_found(write):
+    audio = write({"Sa\u0308ge.wav": 3})
+    assert read_data_set(write({"list.csv": "file,label\nS\xe4ge.wav,saw\n"})).clips[0].path == audio
+    assert events(write({"S\xe4ge.txt": "1\t2\tsaw\n"})) == {audio.name: [(1, 2)]}
 
 
 def test_a_class_may_have_a_comma_in_its_name(write):

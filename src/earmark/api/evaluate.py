@@ -182,7 +182,7 @@ def _model_names(spec: Spec, labels: Iterable[str], fate: str) -> dict[str, str]
     if unknown := [label for label, name in found.items() if name is None]:
         if len(unknown) == len(found):
             raise DataError(f"the model knows none of the labels ({listed(unknown)}); it has {', '.join(spec.labels)}")
-        warn(f"{len(unknown)} labels that the model does not know {fate}: {listed(unknown)}")
+        warn(f"labels that the model does not know {fate}: {listed(unknown)}")
     return {label: name for label, name in found.items() if name}
 
 

@@ -68,8 +68,7 @@ def has_times(path: Path) -> bool:
     text = read_text(path)
     if _find_times(path, text):
         return True
-    names_clips = find_header(path, text, {"label": LABEL_HEADINGS, "file": FILE_HEADINGS})
-    return not names_clips and _headerless_separator(path, text) is not None
+    return not find_header(path, text, {"file": FILE_HEADINGS}) and _headerless_separator(path, text) is not None
 
 
 def read_annotations(path: Path) -> list[Annotation]:
@@ -81,9 +80,11 @@ def read_label_file(path: Path) -> LabelFile:
     header = _find_times(path, text)
     rows = rows_below(path, text, header) if header else _headerless_rows(path, text)
     files = {row["file"]: row.place for row in reversed(rows) if row.get("file")}
-    rows = [row for row in rows if not _is_file_without_events(row)]
+    rows = [row for row in rows if not is_file_without_events(row)]
     if rows and "label" not in rows[0]:
         raise DataError(f"{path}: no column of labels; head one with any of: {', '.join(LABEL_HEADINGS[:6])}")
+    if rows and not any(row["label"] for row in rows):  # the marked sounds would be learned as `other`
+        raise DataError(f"{path}: no row has a label; give each the name of its sound")
     if unlabelled := [row.place for row in rows if not row["label"]]:
         warn(f"{unlabelled[0]}: no label; such rows are left out ({len(unlabelled)} in all)")
     # Raven lists a selection once for each view of it.
@@ -108,12 +109,16 @@ def span_of(row: Row) -> tuple[float, float]:
     return round(onset, 6), round(offset, 6)
 
 
+def has_span(row: Row) -> bool:
+    return not all(is_blank(row.get(name, "")) for name in ("onset", "offset", "duration"))
+
+
+def is_file_without_events(row: Row) -> bool:
+    return bool(row.get("file")) and not has_span(row) and is_blank(row.get("label", ""))
+
+
 def _find_times(path: Path, text: str) -> Header | None:
     return find_header(path, text, {"onset": ONSET_HEADINGS, "end": OFFSET_HEADINGS + DURATION_HEADINGS}, _DETAILS)
-
-
-def _is_file_without_events(row: Row) -> bool:
-    return bool(row.get("file")) and all(is_blank(row.get(name, "")) for name in ("onset", "end", "label"))
 
 
 def _annotation(row: Row) -> Annotation:

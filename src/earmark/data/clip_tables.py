@@ -10,7 +10,7 @@ from earmark.data.clips import Clip
 from earmark.data.finder import AudioFinder
 from earmark.data.label_times import duration_s, inside
 from earmark.data.recordings import clip_span
-from earmark.data.tables import Row, find_header, is_blank, plain_name, read_table, read_text, rows_below
+from earmark.data.tables import Row, find_header, plain_name, read_table, read_text, rows_below
 from earmark.errors import DataError
 from earmark.model.spec import label_key
 
@@ -41,9 +41,11 @@ def is_of_clips(table: Path) -> bool:
     if (header := find_header(table, text, _COLUMNS, _EXTRAS)) is None:
         return False
     rows = rows_below(table, text, header)
-    if not all(row["file"] and row["label"] for row in rows):  # as where a recording is listed with no events
+    if any(map(annotations.is_file_without_events, rows)):
         return False
-    return "fold" in header.positions or "group" in header.positions or _are_cut(rows, AudioFinder(table.parent))
+    if "fold" in header.positions or "group" in header.positions:
+        return True
+    return _are_cut([row for row in rows if row["file"]], AudioFinder(table.parent))
 
 
 def read_clip_table(table: Path) -> list[Clip]:
@@ -62,7 +64,7 @@ def read_clip_table(table: Path) -> list[Clip]:
             faults.append(str(error))
             continue
         span_s = None
-        if has_spans and not is_blank(row["onset"]):
+        if has_spans and annotations.has_span(row):
             spans.setdefault(path, []).append(item := Annotation(*annotations.span_of(row), labels[0], "", row.place))
             span_s = clip_span(item.onset, item.offset)
         group, fold = plain_name(row.get("group", "")) or str(path), plain_name(row.get("fold", "")) or None
@@ -106,7 +108,7 @@ def _are_cut(rows: list[Row], finder: AudioFinder) -> bool:
     """Whether each file is already the stretch that its times name, as UrbanSound8K's are of their recordings."""
     if not _have_times(rows) or len({row["file"] for row in rows}) < len(rows):
         return False
-    timed = [row for row in rows if not is_blank(row["onset"])]
+    timed = [row for row in rows if annotations.has_span(row)]
     measured, matches = timed[:: max(1, len(timed) // _FILES_MEASURED)], 0
     for row in measured:
         onset, offset = annotations.span_of(row)

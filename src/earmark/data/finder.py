@@ -1,9 +1,15 @@
 """Finding the audio file that a table names."""
 
+import unicodedata
 from pathlib import Path, PureWindowsPath
 
 from earmark.audio.files import audio_files_in
 from earmark.errors import DataError
+
+
+def name_key(name: str) -> str:
+    """macOS stores an accent as a character of its own, and neither it nor Windows minds the letter case."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 class AudioFinder:
@@ -21,13 +27,11 @@ class AudioFinder:
         if not self._by_name:
             for path in audio_files_in(self._folder):
                 for name in (path.name, path.stem):
-                    self._by_name.setdefault(name.casefold(), []).append(path)
-        ending = [part.casefold() for part in parts]
+                    self._by_name.setdefault(name_key(name), []).append(path)
+        ending = list(map(name_key, parts))
         matches = self._by_name.get("".join(ending[-1:]), [])
         if len(ending) > 1 and not PureWindowsPath(written).root:  # a relative path's folders must agree too
-            matches = [
-                path for path in matches if [part.casefold() for part in path.parts[-len(ending) : -1]] == ending[:-1]
-            ]
+            matches = [path for path in matches if list(map(name_key, path.parts[-len(ending) : -1])) == ending[:-1]]
         if len(matches) != 1:
             cause = f"could be {matches[0]} or {matches[1]}" if matches else f"is not in {self._folder}"
             raise DataError(f"{place}: '{written}' {cause}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from earmark.audio.files import audio_files_in
 from earmark.data.clips import Clip, DataSet
 from earmark.data.tables import Columns, find_header, plain_name, read_table, read_text
+from earmark.errors import DataError
 
 URBANSOUND8K_CLASSES = (
     *("air_conditioner", "car_horn", "children_playing", "dog_bark", "drilling"),
@@ -25,6 +26,7 @@ _LICENCE = "CC BY-NC 3.0 (non-commercial use only)"
 class _Publication:
     table: Path
     audio_folder: str
+    file_name: re.Pattern[str]
     columns: Columns
     credit: str
 
@@ -32,6 +34,7 @@ class _Publication:
 _URBANSOUND8K = _Publication(
     Path("metadata/UrbanSound8K.csv"),
     "audio/fold{fold}",
+    URBANSOUND8K_NAME,
     {"file": ["slice_file_name"], "label": ["class"], "group": ["fsid"], "fold": ["fold"]},
     "UrbanSound8K, collected and labelled by Justin Salamon, Christopher Jacoby and Juan Pablo Bello "
     "from freesound.org",
@@ -39,6 +42,7 @@ _URBANSOUND8K = _Publication(
 _ESC50 = _Publication(
     Path("meta/esc50.csv"),
     "audio",
+    ESC50_NAME,
     {"file": ["filename"], "label": ["category"], "group": ["src_file"], "fold": ["fold"]},
     "ESC-50, by Karol Piczak",
 )
@@ -71,8 +75,8 @@ def published_table(folder: Path) -> Path | None:
 def read_published(table: Path) -> DataSet | None:
     """None unless the table has the columns and the file names of one of the data sets, whatever it is called."""
     text = read_text(table)
-    for item, name in ((_URBANSOUND8K, URBANSOUND8K_NAME), (_ESC50, ESC50_NAME)):
-        if table.name == item.table.name or (find_header(table, text, item.columns) and name.search(text)):
+    for item in _PUBLICATIONS:
+        if table.name == item.table.name or (find_header(table, text, item.columns) and item.file_name.search(text)):
             return _read(item, table)
     return None
 
@@ -82,9 +86,13 @@ def _read(publication: _Publication, table: Path) -> DataSet:
     root = (table if len(table.parts) > 1 else table.absolute()).parents[1] if is_in_own_folder else table.parent
     find, clips = _finder(root), []
     for row in read_table(table, publication.columns):
-        fold = plain_name(row["fold"])
+        if not (fold := plain_name(row["fold"])):
+            raise DataError(f"{row.place}: the fold is missing")
+        # A spreadsheet may have put thousands marks in the table's number, but not in the file's name.
+        name = publication.file_name.search(row["file"])
+        recording = name["recording"] if name else plain_name(row["group"])
         path = find(root / publication.audio_folder.format(fold=fold) / row["file"])
-        clips.append(Clip(path, row["label"], f"fs{plain_name(row['group'])}", fold))
+        clips.append(Clip(path, row["label"], f"fs{recording}", fold))
     return DataSet(clips, publication.credit, _LICENCE)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from earmark.audio.files import AUDIO_SUFFIXES, files_in
 from earmark.data.annotations import Annotation, LabelFile, read_label_file
 from earmark.data.clips import Clip, Recordings
-from earmark.data.finder import AudioFinder
+from earmark.data.finder import AudioFinder, name_key
 from earmark.data.label_times import in_own_time
 from earmark.data.tables import TABLE_SUFFIXES
 from earmark.errors import DataError, warn
@@ -26,14 +26,14 @@ def label_files(folder: Path, *, recursive: bool = True) -> dict[Path, list[Path
     else:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     by_name = {
-        (path.parent, name.casefold()): path
+        (path.parent, name_key(name)): path
         for path in paths
         if path.suffix.lower() in AUDIO_SUFFIXES
         for name in (path.stem, path.name)
     }
     found = defaultdict(list)
     for table in (path for path in paths if path.suffix.lower() in TABLE_SUFFIXES):
-        parts = table.name.casefold().split(".")
+        parts = name_key(table.name).split(".")
         names = (".".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))
         if audio := next((by_name[table.parent, name] for name in names if (table.parent, name) in by_name), None):
             found[audio].append(table)
