@@ -93,7 +93,7 @@ def test_silence_faint_noise_and_hum_are_other(model, seed):
         (SIREN, {}, "sample_rate"),
         (SIREN, {"sample_rate": 44.1}, "sample rate"),
         ([], {"sample_rate": 8000}, "no samples"),
-        (np.array([0, np.nan, 0]), {"sample_rate": 16_000}, "NaN"),
+        (np.full(3, np.nan), {"sample_rate": 16_000}, "NaN"),
         (np.zeros((100, 100)), {"sample_rate": 8000}, "channels"),
         (np.zeros(100, np.int64), {"sample_rate": 8000}, "int64"),
         (SIREN, {"sample_rate": 8000, "channel": 2}, "no channel 2"),

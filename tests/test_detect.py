@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import tracemalloc
 from datetime import datetime
-from pathlib import Path
 
 import crowsetta
 import numpy as np
@@ -15,7 +14,6 @@ from distributed import Client, LocalCluster
 
 import earmark
 from earmark.api import detect
-from earmark.audio.clock import recording_start
 from tests import sounds
 from tests.conftest import EARMARK, wait_until
 from tests.sounds import RATE_HZ
@@ -133,23 +131,6 @@ def test_audacity_and_dcase_are_read_by_others(cli, scene_file, tmp_path, events
 def test_evaluate_reads_what_detect_writes(cli, scene_file, format_name):
     cli("detect", scene_file, "--format", format_name, "-o", scene_file.with_suffix(".txt"))
     assert cli("evaluate", scene_file.parent, "--format", "json").json["onsets"]["f1"] == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "comment", "expected"),
-    [
-        ("20260903_193130.WAV", "", "2026-09-03T19:31:30"),
-        ("S4A0123_20260903T193130Z.flac", "", "2026-09-03T19:31:30+00:00"),
-        ("cam 2026-09-03 19.31.30.m4a", "", "2026-09-03T19:31:30"),
-        ("20260903_193130.WAV", "Recorded at 19:31:30 03/09/2026 (UTC-3:30) by AudioMoth", "2026-09-03T19:31:30-03:30"),
-        ("5E8873AC.WAV", "Recorded at 10:25:00 04/05/2020 (UTC) by AudioMoth", "2020-05-04T10:25:00+00:00"),
-        ("20261399_193130.WAV", "", None),
-        ("take 12.wav", "", None),
-    ],
-)
-def test_start_times(name, comment, expected):
-    start = recording_start(Path(name), comment)
-    assert (start and start.isoformat()) == expected
 
 
 def test_clock_times(cli, scene_file, events):

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from earmark.audio.clock import recording_start
+from earmark.audio.clock import Clock
 from earmark.audio.decode import open_audio
 from earmark.errors import AudioError, EarmarkError, require_extra
 from earmark.model.file import ModelFile
@@ -50,7 +50,7 @@ def detect_file(path: Path, job: DetectJob) -> Recording | AudioError:
     except AudioError as error:
         return error
     top_hz = min(audio.sample_rate, spec.front_end.sample_rate) / 2
-    start = job.start or recording_start(path, audio.comment)
+    start = job.start or Clock().start_of(path, audio.metadata)
     return Recording(
         path, stream.duration_s, top_hz, job.channel, start, events, warnings, sketch.rows() if sketch else None
     )

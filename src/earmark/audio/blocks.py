@@ -1,9 +1,9 @@
-"""The one form that all audio takes: float32 blocks of shape (samples, channels)."""
+"""The one form that all audio takes: blocks of shape (samples, channels), with any gaps between them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,17 +12,40 @@ from earmark import limits
 from earmark.errors import AudioError
 
 Floats = NDArray[np.float32]
+Samples = NDArray[Any]
+"""Either float32 with a full scale of 1, or int16, which is quicker to read and to resample."""
+T = TypeVar("T")
 
 BLOCK_VALUES = 2**19  # over all channels, so that memory depends on neither their number nor the rate
 GATHER_S = 0.18  # tiny blocks are gathered, since each pass has a fixed cost
+_LARGEST_SAMPLE = 1e12  # floats are sometimes scaled as 32-bit integers are, but never further
+
+
+@dataclass(frozen=True)
+class MissingAudio:
+    """Time that passed on the recording's time line with nothing recorded. It is not silence."""
+
+    duration_s: float
+
+
+Piece = Samples | MissingAudio
 
 
 @dataclass(frozen=True)
 class Audio:
     sample_rate: float
-    blocks: Iterator[Floats]
-    comment: str = ""
-    """Where some recorders note the time."""
+    pieces: Iterator[Piece]
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    """The file's tags, by FFmpeg's names in lower case. Some recorders note the time there."""
+
+    @property
+    def blocks(self) -> Iterator[Floats]:
+        """The pieces that hold sound, as floats."""
+        return map(to_block, self.recorded)
+
+    @property
+    def recorded(self) -> Iterator[Samples]:
+        return (piece for piece in self.pieces if not isinstance(piece, MissingAudio))
 
 
 def check_sample_rate(sample_rate: float) -> None:
@@ -31,8 +54,8 @@ def check_sample_rate(sample_rate: float) -> None:
         raise AudioError(f"the sample rate is {sample_rate!r}; earmark takes {low:,} to {high:,} Hz")
 
 
-def to_block(samples: ArrayLike, channel: int | None = None) -> Floats:
-    """Scale (samples,) or (samples, channels) to a full scale of 1, keeping one `channel` (from 1) if given."""
+def to_samples(samples: ArrayLike, channel: int | None = None) -> Samples:
+    """Check (samples,) or (samples, channels), keeping one `channel` (from 1) if given."""
     block = np.asarray(samples)
     if block.ndim == 1:
         block = block[:, None]
@@ -42,6 +65,15 @@ def to_block(samples: ArrayLike, channel: int | None = None) -> Floats:
         if not 1 <= channel <= block.shape[1]:
             raise AudioError(f"there is no channel {channel}: the audio has {block.shape[1]}, counted from 1")
         block = block[:, channel - 1 : channel]
+    return block if block.dtype == np.int16 else _scaled(block)
+
+
+def to_block(samples: ArrayLike, channel: int | None = None) -> Floats:
+    """As `to_samples`, but always floats."""
+    return _scaled(to_samples(samples, channel))
+
+
+def _scaled(block: NDArray[Any]) -> Floats:
     if block.dtype.kind == "f":
         return block.astype(np.float32, copy=False)
     if block.dtype.kind == "i" and block.itemsize <= 4:
@@ -49,6 +81,16 @@ def to_block(samples: ArrayLike, channel: int | None = None) -> Floats:
     if block.dtype == np.uint8:
         return block.astype(np.float32) / np.float32(128) - np.float32(1)
     raise AudioError(f"the samples are {block.dtype}; earmark takes floats, int16, int32 and uint8")
+
+
+def mend(block: Samples) -> tuple[Samples, int]:
+    """Replace each sample that is no number with the line between its neighbours, and count them."""
+    if block.dtype == np.int16 or not block.size or -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
+        return block, 0
+    block, good = block.copy(), np.abs(block) < _LARGEST_SAMPLE
+    for samples, kept in zip(block.T, good.T, strict=True):
+        samples[~kept] = np.interp(np.flatnonzero(~kept), np.flatnonzero(kept), samples[kept]) if kept.any() else 0
+    return block, int(good.size - good.sum())
 
 
 def from_array(samples: ArrayLike, sample_rate: float, channel: int | None = None) -> Audio:
@@ -62,12 +104,12 @@ def from_array(samples: ArrayLike, sample_rate: float, channel: int | None = Non
     return Audio(sample_rate, split_blocks(array, channel))
 
 
-def split_blocks(samples: NDArray[Any], channel: int | None = None) -> Iterator[Floats]:
+def split_blocks(samples: NDArray[Any], channel: int | None = None) -> Iterator[Samples]:
     step = max(1, BLOCK_VALUES * len(samples) // samples.size)
-    return (to_block(samples[at : at + step], channel) for at in range(0, len(samples), step))
+    return (to_samples(samples[at : at + step], channel) for at in range(0, len(samples), step))
 
 
-def flag_last(blocks: Iterator[Floats]) -> Iterator[tuple[Floats, bool]]:
+def flag_last(blocks: Iterator[T]) -> Iterator[tuple[T, bool]]:
     """Knowing the last block lets each stage finish in the same pass, so a short clip takes only one."""
     block = next(blocks, None)
     while block is not None:

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from earmark.errors import warn
 
-_SOUND_SUFFIXES = "aac ac3 aif aifc aiff amr ape au bwf caf flac m4a m4b mka mp2 mp3 oga ogg opus rf64 w64 wav wma wv"
-_VIDEO_SUFFIXES = "3gp avi m4v mkv mov mp4 webm"
+_SOUND_SUFFIXES = (
+    "3ga aac ac3 adts aif aifc aiff amr ape au awb bwf caf eac3 ec3 f4a flac m4a m4b m4r mka mp1 mp2 mp3 mpa mpga "
+    "oga ogg opus rf64 snd spx w64 wav wave weba wma wv"
+)
+_VIDEO_SUFFIXES = "3g2 3gp 3gpp asf avi f4v flv m2t m2ts m4v mkv mov mp4 mpeg mpg mts ogv qt ts vob webm wmv"
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_SOUND_SUFFIXES} {_VIDEO_SUFFIXES}".split())
 
 

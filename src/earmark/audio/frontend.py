@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from earmark.audio.blocks import Audio, Floats, check_sample_rate, flag_last
+from earmark.audio.blocks import Audio, Floats, Samples, check_sample_rate, flag_last, to_block
 from earmark.audio.mixing import ChannelMixer
 from earmark.audio.resampling import RESAMPLERS, ChannelResampler, ResamplerName
 from earmark.errors import AudioError
@@ -105,12 +105,12 @@ class Resampler:
         self._channels = 0
         self._streams: list[ChannelResampler] = []
 
-    def feed(self, block: Floats, *, last: bool = False) -> Floats:
+    def feed(self, block: Samples, *, last: bool = False) -> Floats:
         """Return (channels, samples)."""
         if self._channels not in (0, block.shape[1]):
             raise AudioError(f"a block of {block.shape[1]} channels came after blocks of {self._channels}")
         self._channels = block.shape[1]
-        channels = block.T
+        channels = to_block(block).T
         if self._front_end.channel_mix == "samples" and len(channels) > 1:
             channels = (sum(channels[1:], channels[0]) / np.float32(len(channels)))[None]
         if self._sample_rate == self._front_end.sample_rate:
@@ -180,7 +180,7 @@ class Framer:
 
 def resampled_blocks(front_end: FrontEnd, audio: Audio) -> Iterator[Floats]:
     resampler = Resampler(front_end, audio.sample_rate)
-    return (resampler.feed(block, last=last) for block, last in flag_last(audio.blocks))
+    return (resampler.feed(block, last=last) for block, last in flag_last(audio.recorded))
 
 
 def frame_blocks(front_end: FrontEnd, resampled: Iterator[Floats]) -> Iterator[Floats]:

@@ -119,10 +119,12 @@ def _network_stream(url: str) -> Source:
     while True:
         try:
             with av.open(url, "r", container_options=options, timeout=_NETWORK_TIMEOUT_S) as container:
-                rate_hz = ffmpeg.sample_rate_of(container)
-                for samples in ffmpeg.packet_blocks(container):
+                stream = ffmpeg.audio_stream(container)
+                rate_hz = stream.codec_context.rate
+                for piece in ffmpeg.timed_pieces(stream, container.demux(stream)):
                     failures = 0
-                    yield Chunk(samples, rate_hz)
+                    if isinstance(piece, np.ndarray):
+                        yield Chunk(piece, rate_hz)
                 if container.duration and (container.size or 0) > 0:  # a file on a server, which has simply ended
                     return
             cause = "the stream ended"

@@ -68,4 +68,4 @@ class _MovingSum:
         history = np.concatenate([self._recent, values], axis=1)
         self._recent = history[:, -self._frames :]
         totals = history.cumsum(axis=1, dtype=np.float64)
-        return totals[:, self._frames :] - totals[:, : -self._frames]
+        return np.asarray(totals[:, self._frames :] - totals[:, : -self._frames])
