@@ -5,6 +5,7 @@ import soundfile
 from earmark import DataError
 from earmark.data.annotations import Annotation, read_annotations
 from earmark.data.layouts import read_data_set
+from tests import sounds
 
 RAVEN = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tBegin File\tAnnotation\n"
 
@@ -40,6 +41,7 @@ def clips(data, *fields):
         "onset_s,offset_s,label\n1,1.5,dog\n9,10,horn\n",
         "name,start_seconds,stop_seconds\ndog,1,1.5\nhorn,9,10\n",
         "Start;Duration;Label\n1;0,5;dog\n9;1;horn\n",
+        "1,000000000\t1\t0,500000000\tdog\n9,000000000\t2\t1,000000000\thorn\n",
         "1.000000000\t1\t0.500000000\tdog\n9.000000000\t2\t1.000000000\thorn\n",
         'start,end,label,note\n1,1.5,dog,"far,\nI think"\n9,10,horn,\n',
         '"1"\t"1.5"\t"dog"\n"9"\t"10"\t"horn"\n',
@@ -95,6 +97,16 @@ def test_labels_past_the_end_are_refused(write, tmp_path, times, cause):
     write({"a.wav": 3, "a.txt": f"{times}\tdog\n"})
     with pytest.raises(DataError, match=cause):
         read_data_set(tmp_path)
+
+
+@pytest.mark.parametrize("offset", [11.75, 12.5])
+def test_a_gap_counts_in_the_length_of_the_audio(write, tmp_path, offset):
+    path = sounds.encode(tmp_path / "a.opus", sounds.siren(12), "libopus")
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1  # which loses a page of one second
+    path.write_bytes(damaged)
+    [span] = events(write({"a.txt": f"11.5\t{offset}\tdog\n"}))["a.opus"]
+    assert span == pytest.approx((11.5, min(offset, 12)), abs=0.03)
 
 
 def test_an_end_that_was_rounded_up_is_the_end_of_the_audio(write):

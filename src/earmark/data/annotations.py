@@ -37,7 +37,7 @@ _DETAILS = {
     "raven_time": ["Begin Time (s)"],
 }
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?(e[-+]?\d+)?", re.IGNORECASE)
-_SONIC_VISUALISER_TIME = re.compile(r"\d+\.\d{9}")
+_SONIC_VISUALISER_TIME = re.compile(r"\d+[.,]\d{9}")
 _NAME_THE_COLUMNS = "head the columns onset, offset and label, with times in seconds"
 
 

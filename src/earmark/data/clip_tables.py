@@ -112,6 +112,6 @@ def _are_cut(rows: list[Row], finder: AudioFinder) -> bool:
     measured, matches = timed[:: max(1, len(timed) // _FILES_MEASURED)], 0
     for row in measured:
         onset, offset = annotations.span_of(row)
-        length_s = duration_s(finder.find(row["file"], row.place), offset - onset + _SAME_LENGTH_S)
+        length_s = duration_s(finder.find(row["file"], row.place), offset - onset + 2 * _SAME_LENGTH_S)
         matches += abs(length_s - (offset - onset)) <= _SAME_LENGTH_S
     return matches > len(measured) / 2

@@ -1,12 +1,12 @@
 """Checking labels against the length of their audio, and bringing Raven's cumulative times to each file's own."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
+from earmark.audio.blocks import MissingAudio
 from earmark.audio.decode import open_audio
 from earmark.audio.files import audio_files_in
 from earmark.data.annotations import Annotation, LabelFile
@@ -17,15 +17,23 @@ _OVERRUN_S = 1.0  # times that were rounded up to a whole second
 _ROUNDING_S = 0.001
 
 
-def duration_s(path: Path, up_to_s: float = math.inf) -> float:
-    """The length of the audio that can be decoded, which a header may misstate. It stops reading past `up_to_s`."""
-    samples = 0
-    with open_audio(path, on_warning=lambda _: None) as audio:  # faults are told when the audio is used
-        for block in audio.blocks:
-            samples += len(block)
-            if samples > up_to_s * audio.sample_rate:
-                break
-        return samples / audio.sample_rate
+def duration_s(path: Path, up_to_s: float | None = None) -> float:
+    """The length of what can be decoded, with its gaps, which a header may misstate. It is counted to `up_to_s`."""
+    with open_audio(path, on_warning=_ignore, end_s=up_to_s) as audio:
+        rate_hz = audio.sample_rate
+        return sum(
+            piece.duration_s if isinstance(piece, MissingAudio) else len(piece) / rate_hz for piece in audio.pieces
+        )
+
+
+def _goes_on_after(path: Path, time_s: float) -> bool:
+    """It seeks, so that a night's recording is not decoded just to be measured."""
+    with open_audio(path, on_warning=_ignore, start_s=time_s) as audio:
+        return next(audio.recorded, None) is not None
+
+
+def _ignore(fault: str) -> None:
+    """A recording's faults are told when its audio is used."""
 
 
 def in_own_time(recordings: Recordings, labels: LabelFile, table: Path) -> Recordings:
@@ -40,7 +48,9 @@ def inside(path: Path, annotations: Sequence[Annotation], *, may_run_on: bool = 
     if not annotations:
         return []
     last_s = max(item.offset for item in annotations)
-    end_s = duration_s(path, last_s)
+    if _goes_on_after(path, last_s):
+        return list(annotations)
+    end_s = duration_s(path)
     for item in annotations:
         if item.onset > end_s + _ROUNDING_S or (item.offset > end_s + _OVERRUN_S and not may_run_on):
             hint = "; if the times are milliseconds, give them in seconds" if 10 < last_s / end_s <= 1000 else ""
