@@ -84,5 +84,15 @@ def test_evaluate_leaves_out_training_clips_in_class_folders(model, write, tmp_p
         assert [item.file for item in earmark.evaluate(tmp_path / "siren", model=trained).predictions] == [str(new)]
 
 
+@pytest.mark.parametrize("clips", [False, True])
+def test_a_renamed_training_clip_is_known_beside_a_label_file(model, write, tmp_path, clips):
+    marks = marks_of([Clip(write("old/1000-8-0-0.wav", 0), "siren", "fs1000")], model.spec.front_end)
+    trained = earmark.Model(replace(model.file, spec=replace(model.spec, seen=marks)))
+    for seed in (0, 1):
+        write(f"labelled/{seed}.wav", seed).with_suffix(".txt").write_text("0.5\t2\tsiren\n")
+    with pytest.warns(earmark.EarmarkWarning, match="1 of the 2 .* were in the model's training"):
+        earmark.evaluate(tmp_path / "labelled", model=trained, clips=clips)
+
+
 def test_silence_is_nobodys_fingerprint():
     assert fingerprint(STREAMING_FRONT_END, np.full((200, 64), -100, np.float32)) is None

@@ -123,7 +123,7 @@ def _predict_unseen(model: Model, clips: list[Clip], progress: bool) -> list[Pre
 
     def predict_file(indices: list[int]) -> list[Prediction] | AudioError:
         own = [clips[index] for index in indices]
-        if seen.has_file(own[0].path):
+        if (seen.has_recording if any(clip.span_s for clip in own) else seen.has_file)(own[0].path):
             return []
         try:
             frames = [rows.astype(np.float32) for rows in frames_of_file(own, model.spec.front_end)]
@@ -147,7 +147,7 @@ def _score_recordings(model: Model, recordings: Recordings, threshold: float | N
 
     def detect(path: Path) -> list[Event] | AudioError | None:
         try:
-            return None if seen.has_file(path) else list(model.detect(path, threshold=threshold))
+            return None if seen.has_recording(path) else list(model.detect(path, threshold=threshold))
         except AudioError as error:
             return error
 

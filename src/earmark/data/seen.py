@@ -15,17 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
-from earmark.audio.frontend import Framer, FrontEnd
+from earmark.audio.decode import open_audio
+from earmark.audio.frontend import Framer, FrontEnd, frame_blocks, resampled_blocks
 from earmark.data.clips import Clip
 from earmark.data.features import Features, Indices, frames_digest, hash_file, is_readable
 from earmark.data.fingerprint import FINGERPRINT_BYTES, Fingerprints, fingerprint
 from earmark.data.published import ESC50_NAME, URBANSOUND8K_CLASSES, URBANSOUND8K_NAME
-from earmark.errors import ModelError
+from earmark.errors import AudioError, ModelError
 from earmark.model.spec import OTHER
 
 _FREESOUND_NUMBER = re.compile(r"fs\d+")
 _FINGERPRINTS = "fingerprints:"
 _ANY_CLASS = OTHER
+_LONGER_THAN_PUBLISHED_S = 6.0
 
 
 def seen_marks(features: Features, indices: Indices, inherited: str = "") -> str:
@@ -57,12 +59,24 @@ class Seen:
         """Whether any part of it was trained on, as far as its name and its bytes tell."""
         return self._has(*_named_recordings(path)) or (is_readable(path) and self._has(hash_file(path)))
 
+    def has_recording(self, path: Path) -> bool:
+        """As `has_file`, but also by the sound of the whole, for a file that is scored in parts or on its events."""
+        return self.has_file(path) or (bool(self._fingerprints) and self._whole_fingerprint(path) in self._fingerprints)
+
     def has_sound(self, clip: Clip, frames: Floats) -> bool:
         if self._has(f"{clip.group}/{clip.label}", f"{clip.group}/{_ANY_CLASS}", str(frames_digest(frames))):
             return True
         if _is_published(clip) or not self._fingerprints:  # its number has settled it
             return False
         return fingerprint(self._front_end, frames) in self._fingerprints
+
+    def _whole_fingerprint(self, path: Path) -> bytes | None:
+        try:
+            with open_audio(path, on_warning=lambda _: None, end_s=_LONGER_THAN_PUBLISHED_S) as audio:
+                frames = np.concatenate(list(frame_blocks(self._front_end, resampled_blocks(self._front_end, audio))))
+        except AudioError:  # whoever goes on to read the file names its faults
+            return None
+        return fingerprint(self._front_end, frames)
 
     def _has(self, *identities: str) -> bool:
         return not self._marks.isdisjoint(map(_mark, identities))
@@ -71,7 +85,9 @@ class Seen:
 def was_seen(features: Features, indices: Indices, marks: str) -> NDArray[np.bool_]:
     seen = Seen(marks, features.front_end)
     clips = {index: features.clips[index] for index in indices if marks and not features.clips[index].generate}
-    files = {path for path in {clip.path for clip in clips.values()} if seen.has_file(path)}
+    in_parts = {clip.path for clip in clips.values() if clip.span_s}
+    paths = {clip.path for clip in clips.values()}
+    files = {path for path in paths if (seen.has_recording if path in in_parts else seen.has_file)(path)}
     found = {at for at, clip in clips.items() if clip.path in files or seen.has_sound(clip, _frames(features, at))}
     return np.array([index in found for index in indices], bool)
 
