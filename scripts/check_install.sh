@@ -85,6 +85,18 @@ check_live() {
   earmark listen --list-devices
 }
 
+check_review() {
+  install_lowest --extra review
+  earmark detect scene.wav --store site.db >/dev/null
+  "$work/env/bin/python" - <<'END'
+import earmark
+import urllib.request
+
+with earmark.review("site.db", port=0) as server, urllib.request.urlopen(server.url) as page:
+    assert b"<html" in page.read()
+END
+}
+
 check_cluster() {
   install_lowest --extra cluster
   "$work/env/bin/python" - <<'END'
