@@ -94,5 +94,12 @@ def test_a_renamed_training_clip_is_known_beside_a_label_file(model, write, tmp_
         earmark.evaluate(tmp_path / "labelled", model=trained, clips=clips)
 
 
+@pytest.mark.parametrize("waveforms", [False, True])
+def test_a_published_clip_too_short_for_a_fingerprint_is_known_renamed(tmp_path, waveforms):
+    soundfile.write(path := tmp_path / "7383-3-0-0.wav", chatter(0)[: RATE_HZ // 10], RATE_HZ)
+    marks = marks_of([Clip(path, "dog_bark", "fs7383")], waveforms=waveforms)
+    assert known(marks, path.rename(tmp_path / "bark.wav")) == [True]
+
+
 def test_silence_is_nobodys_fingerprint():
     assert fingerprint(STREAMING_FRONT_END, np.full((200, 64), -100, np.float32)) is None

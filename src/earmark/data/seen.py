@@ -35,15 +35,18 @@ def seen_marks(features: Features, indices: Indices, inherited: str = "") -> str
     marks, joined = _parse(inherited)
     fingerprints = {joined[at : at + FINGERPRINT_BYTES] for at in range(0, len(joined), FINGERPRINT_BYTES)}
     clips = {index: features.clips[index] for index in indices if not features.clips[index].generate}
-    file_digests = features.file_digests(clip for clip in clips.values() if not _is_published(clip))
+    known_by_bytes = []
     for index, clip in clips.items():
         if _is_published(clip):
             marks.add(_mark(f"{clip.group}/{_published_class(clip)}"))
-            fingerprints.add(fingerprint(features.front_end, _frames(features, index)) or b"")
-        else:
-            marks.add(_mark(file_digests[clip.path]))
-            if not features.waveforms:
-                marks.add(_mark(str(features.digests[index])))
+            if of_sound := fingerprint(features.front_end, _frames(features, index)):
+                fingerprints.add(of_sound)
+                continue
+        known_by_bytes.append(clip)
+        if not features.waveforms:
+            marks.add(_mark(str(features.digests[index])))
+    file_digests = features.file_digests(known_by_bytes)
+    marks.update(_mark(file_digests[clip.path]) for clip in known_by_bytes)
     packed = base64.b64encode(b"".join(sorted(fingerprints))).decode()
     return " ".join([*sorted(marks), *([_FINGERPRINTS + packed] if packed else [])])
 
