@@ -117,7 +117,7 @@ def test_refusals(cli, network, siren_file, tmp_path):
     write_model_file(replace(file, spec=replace(file.spec, activation_ranges={})), other := tmp_path / "other")
     cli("export", other, "--to", "tflite", "-o", tmp_path / "t").refused("no int8 form")
     (notes := tmp_path / "notes.txt").write_text("mine")
-    for output, cause in ((path, "an input"), (other, "another kind"), (notes, "another kind"), (siren_file, "audio")):
+    for output, cause in ((path, "an input"), (other, "not written"), (notes, "not written"), (siren_file, "audio")):
         before = output.read_bytes()
         cli("export", path, "--to", "onnx", "-o", output).refused(cause)
         assert output.read_bytes() == before
@@ -143,6 +143,7 @@ def test_a_later_export_replaces_only_what_nobody_edited(cli, awkward_model, tmp
     (tmp_path / "library.properties").unlink()
     for text, cause in (
         (config.read_text() + "#define MINE\n", "was edited"),
+        ("#define MINE " + config.read_text(), "was edited"),
         ("/* Written by earmark export. */\n", "comes from earmark 0.1"),
         ("#define MINE\n", "was not written by earmark"),
     ):
@@ -150,6 +151,18 @@ def test_a_later_export_replaces_only_what_nobody_edited(cli, awkward_model, tmp
         cli("export", STORED_MODEL, "--to", "arduino", "-o", tmp_path).refused(config, cause)
         assert config.read_text() == text
     assert not (tmp_path / "library.properties").exists()
+
+
+@pytest.mark.parametrize("target", ["onnx", "tflite"])
+def test_a_network_is_replaced_only_while_it_is_unedited(cli, awkward_model, tmp_path, target):
+    output = tmp_path / f"model.{target}"
+    assert cli("export", awkward_model, "--to", target, "-o", output).status == 0
+    assert cli("export", STORED_MODEL, "--to", target, "-o", output).status == 0
+    renamed = output.read_bytes().replace(b"siren", b"alarm")
+    for content, cause in ((renamed, "was edited"), (earmark.load().file.encoder, "was not written by earmark")):
+        output.write_bytes(content)
+        cli("export", STORED_MODEL, "--to", target, "-o", output).refused(output, cause)
+        assert output.read_bytes() == content
 
 
 def test_an_archive_is_replaced_only_while_it_is_all_earmarks(cli, tmp_path):

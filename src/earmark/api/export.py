@@ -98,7 +98,7 @@ def export(
     for written in draft.contents:
         check_output(written, inputs)
     if target in ("tflite", "onnx"):
-        _check_same_kind(path, draft.contents[path])
+        stamps.check_unedited(path)
     agreement = _agreement(file, draft.stand_in, Path(data), folds) if data else None
     with ExitStack() as stack:  # no file takes its place until all are written, since they only work together
         for written, content in draft.contents.items():
@@ -118,7 +118,7 @@ def _library(file: ModelFile, target: str, output: Path) -> _Draft:
 
 def _network(file: ModelFile, target: str, output: Path, *, int8: bool) -> _Draft:
     if target == "onnx" and not int8:
-        content = onnx_bytes(graph := whole_graph(file), file)
+        content = stamps.stamped(onnx_bytes(graph := whole_graph(file), file))
         return _Draft({output: content}, len(content), None, stand_in(graph, file))
     require_extra("export", "sympy", *(["ai_edge_litert"] if target == "tflite" else []))
     from earmark.exporting.quantise import quantise
@@ -127,22 +127,11 @@ def _network(file: ModelFile, target: str, output: Path, *, int8: bool) -> _Draf
     if target == "tflite":
         from earmark.exporting.to_tflite import tflite_bytes
 
-        content = tflite_bytes(layers, file)
+        content = stamps.stamped(tflite_bytes(layers, file))
         beside, _ = stamps.placed_in_folder(front_end_files(file), output.with_name(f"{output.stem}_frontend"))
     else:
-        content, beside = onnx_bytes(graph, file), {}
+        content, beside = stamps.stamped(onnx_bytes(graph, file)), {}
     return _Draft({output: content, **beside}, len(content), activation_bytes(layers), stand_in(graph, file))
-
-
-def _check_same_kind(path: Path, content: bytes) -> None:
-    """An exported network replaces only another of its format, which it knows by the way the file starts."""
-    signature = slice(4, 8) if content[4:8] == b"TFL3" else slice(0, 1)  # ONNX starts with its version's field
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as old:
-            if old.read(8)[signature] != content[signature]:
-                raise EarmarkError(
-                    f"{path}: is another kind of file, which an export never replaces; name another output"
-                )
 
 
 def _agreement(file: ModelFile, exported: ModelFile, data: Path, folds: Sequence[str] | None) -> Agreement:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from earmark.exporting.stamps import BLANK_STAMP
 from earmark.model.file import ModelFile
 
 
@@ -17,4 +18,5 @@ def metadata(file: ModelFile) -> dict[str, Any]:
         "windowing": asdict(spec.windowing),
         "credit": spec.credit,
         "licence": spec.licence,
+        "stamp": BLANK_STAMP,
     }

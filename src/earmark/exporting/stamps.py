@@ -1,20 +1,35 @@
-"""The first line of every exported source holds a digest of the rest, so that a later export can tell an edit."""
+"""Every exported file holds a digest of itself, so that a later export can tell an edit.
+
+A source has it in its first line, and a network in its metadata.
+"""
 
 import hashlib
 import io
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from earmark.errors import EarmarkError
 
-_STAMP = "Written by earmark export"
+_AUTHOR = "Written by earmark export"
+_NOTICE = f"{_AUTHOR}, which replaces it only while it is unedited: "
+_DIGITS = 16
+_STAMP_PATTERN = re.compile(f"{_NOTICE}[0-9a-f]{{{_DIGITS}}}".encode())
+
+BLANK_STAMP = _NOTICE + "0" * _DIGITS
 
 
-def stamped(name: str, text: str) -> bytes:
-    line = f"{_STAMP}, which replaces it only while it is unedited: {_digest(text.encode())}"
-    first = f"# {line}" if name.endswith(("Makefile", ".properties")) else f"/* {line} */"
-    return f"{first}\n{text}".encode()
+def stamped(content: bytes) -> bytes:
+    """Fill the stamp in with the digest of the content as it is while the stamp is blank."""
+    blank = _STAMP_PATTERN.sub(BLANK_STAMP.encode(), content, count=1)
+    digest = hashlib.sha256(blank.replace(b"\r\n", b"\n")).hexdigest()[:_DIGITS]  # Git may change the line ends
+    return blank.replace(BLANK_STAMP.encode(), (_NOTICE + digest).encode(), 1)
+
+
+def check_unedited(path: Path) -> None:
+    if path.is_file() and not _is_unedited(content := path.read_bytes()):
+        raise EarmarkError(f"{path}: {_history(content)}; name another output, or delete it first")
 
 
 def placed_in_folder(sources: Mapping[str, str], folder: Path) -> tuple[dict[Path, bytes], list[Path]]:
@@ -25,12 +40,11 @@ def placed_in_folder(sources: Mapping[str, str], folder: Path) -> tuple[dict[Pat
     files, kept = {}, []
     for name, text in sources.items():
         path = folder / name
-        if not path.is_file() or _is_unedited(content := path.read_bytes()):
-            files[path] = stamped(name, text)
-        elif name.startswith("examples/"):
+        if name.startswith("examples/") and path.is_file() and not _is_unedited(path.read_bytes()):
             kept.append(path)
         else:
-            raise EarmarkError(f"{path}: {_history(content)}; name another folder, or delete it first")
+            check_unedited(path)
+            files[path] = _stamped_source(name, text)
     return files, kept
 
 
@@ -41,17 +55,18 @@ def zipped(sources: Mapping[str, str], path: Path) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, text in sources.items():
-            archive.writestr(zipfile.ZipInfo(f"earmark/{name}"), stamped(name, text), zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(f"earmark/{name}"), _stamped_source(name, text), zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]  # Git may change the line ends
+def _stamped_source(name: str, text: str) -> bytes:
+    comment = f"# {BLANK_STAMP}" if name.endswith(("Makefile", ".properties")) else f"/* {BLANK_STAMP} */"
+    return stamped(f"{comment}\n{text}".encode())
 
 
 def _is_unedited(content: bytes) -> bool:
-    first, _, rest = content.partition(b"\n")
-    return _digest(rest).encode() in first
+    """An empty file holds nothing to lose."""
+    return not content or (bool(_STAMP_PATTERN.search(content)) and stamped(content) == content)
 
 
 def _is_unedited_archive(path: Path) -> bool:
@@ -63,6 +78,9 @@ def _is_unedited_archive(path: Path) -> bool:
 
 
 def _history(content: bytes) -> str:
-    if f"{_STAMP}.".encode() in content[:80]:
+    if _NOTICE.encode() in content:
+        return "was edited after earmark wrote it"
+    is_old_network = b"faint_dbfs" in content and not content.startswith(b"PK")  # a model file has that key too
+    if is_old_network or f"{_AUTHOR}.".encode() in content:
         return "comes from earmark 0.1, which left no way to tell whether it was edited"
-    return "was edited after earmark wrote it" if _STAMP.encode() in content else "was not written by earmark"
+    return "was not written by earmark export"
