@@ -11,7 +11,7 @@ import soxr
 import earmark
 from benchmarks.timing import save
 from earmark.fitting.clip_scores import predict, score_clips
-from earmark.training.generated import coloured_noise, mains_hum
+from earmark.data.generated import coloured_noise, mains_hum
 from recipes.corpus import Corpus
 from recipes.soundscapes import RATE_HZ, in_a_room, rms, samples_of
 from tests.sounds import encode, pcm

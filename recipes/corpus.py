@@ -19,14 +19,16 @@ from earmark.audio.frontend import STREAMING_FRONT_END
 from earmark.data.clips import Clip
 from earmark.data.features import Features, Indices, load_features
 from earmark.data.published import read_esc50, read_urbansound8k
+from earmark.fitting.soundscapes import Soundscape, make_soundscapes
 from earmark.model.spec import OTHER
 from earmark.parallel import ordered_map
-from earmark.training.generated import noise_clips, smoke_alarm_clips
+from earmark.data.generated import noise_clips, smoke_alarm_clips
 from recipes.classes import EVERYDAY, URBAN_LABELLED, URBAN_POSSIBLE
 from recipes.make_splits import read_rows
 
 SPLITS = json.loads(Path(__file__).with_name("splits.json").read_text())
 RUNS = Path("runs")
+_SOUNDSCAPES = {"test": 100, "validation": 160}
 _LABELLED = URBAN_LABELLED | {label: known.labelled for label, known in EVERYDAY.items()}
 _POSSIBLE = URBAN_POSSIBLE | {label: known.possible for label, known in EVERYDAY.items() if known.possible}
 
@@ -106,6 +108,16 @@ class Corpus:
         if calibrated:
             kept &= ~np.isin(self.groups, self.groups[self.calibration()])
         return np.concatenate([np.flatnonzero(kept), self.beside_urbansound("training")])
+
+    def validation(self) -> Indices:
+        """All that a bundled model's calibration and rules are chosen on."""
+        return np.concatenate([self.calibration(), self.beside_urbansound("validation")])
+
+    def soundscapes(self, role: str) -> list[Soundscape]:
+        """For `test`, fold 10 over held-out ambience. For `validation`, the calibration clips over their own."""
+        sounds = self.in_folds(["10"]) if role == "test" else self.calibration()
+        ambiences = [self.clips[index] for index in self.beside_urbansound(role) if self.sets[index] == "ambience"]
+        return make_soundscapes([self.clips[index] for index in sounds], ambiences, _SOUNDSCAPES[role])
 
     def with_one_codec(self, indices: Indices) -> list[Clip]:
         """The clones' files go through Opus as all others did, or a network would learn what clean audio means."""

@@ -1,11 +1,12 @@
-"""The test of record, and the bundled model: python -m recipes.record DATA [FOLD...]
+"""The test of record, and the bundled models: python -m recipes.record DATA MODEL [FOLD...]
 
-Folds 1, 2 and 10 each get a model that never saw them. Fold 10's is written into the package; it gives up the tuning
-folds' recorded clips to calibrate on. A stopped run resumes.
+MODEL is `default` or `everyday`. A first stage trains without any test fold. A second stage then gives folds 1, 2 and
+10 each a model that never heard them. Fold 10's is written into the package; it gives up the tuning folds' recorded
+clips to calibrate on. A stopped run resumes.
 """
 
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,79 +15,105 @@ from earmark.atomic import write_json
 from earmark.data.features import Indices
 from earmark.data.splits import apart_from
 from earmark.fitting.clip_scores import predict
+from earmark.fitting.event_tuning import Tuning
+from earmark.fitting.finishing import Validation, choose_finishing
 from earmark.fitting.run_scores import FoldResult, summarise
 from earmark.model.file import ModelFile, write_model_file
 from earmark.model.model import Model
 from earmark.model.registry import bundled_path
 from earmark.sinks.scores import run_text
 from earmark.training.architectures import ARCHITECTURES
-from earmark.training.calibration import with_thresholds
-from earmark.training.trainer import Plan, train_model
-from recipes import event_tuning, second_stage
+from earmark.training.loop import Schedule
+from earmark.training.trainer import Plan, package_network, train_network
+from recipes.classes import EVERYDAY, URBAN
 from recipes.corpus import RUNS, SPLITS, Corpus
+from recipes.scene_bank import SceneBank
 
-EPOCHS = 180
 BUNDLED_FOLD = "10"
-_BACKGROUND_CREDIT = (
-    "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); ambience and music by their recordists"
+_CREDIT = (
+    "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); the places, ambience and music that the model card "
+    "lists, by their recordists; taught by EfficientAT (Florian Schmid, MIT)"
 )
+_SCHEDULE = Schedule(1, 64, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True, accelerated=True)
 
 
-def make_plan(corpus: Corpus, fold: str) -> Plan:
-    training = np.concatenate([corpus.outside_folds([fold]), corpus.other("training")])
-    validation: Indices = training[:0]
-    if fold == BUNDLED_FOLD:
-        validation = np.concatenate([corpus.calibration(), corpus.other("validation")])
-        training = training[~np.isin(corpus.groups[training], corpus.groups[validation])]
-    training, validation = (
-        apart_from(corpus.features, part, corpus.in_folds([fold])) for part in (training, validation)
-    )
-    compact = ARCHITECTURES["compact"]
-    return Plan(
-        replace(compact, schedule=replace(compact.schedule, epochs=EPOCHS)),
+@dataclass(frozen=True)
+class Recipe:
+    architecture: str
+    classes: list[str]
+    first_stage: Schedule
+    second_stage: Schedule
+    tuning: Tuning
+
+
+RECIPES = {
+    "default": Recipe(
+        "compact", [*URBAN], replace(_SCHEDULE, epochs=100), replace(_SCHEDULE, epochs=60, learning_rate=0.004), Tuning()
+    ),
+    "everyday": Recipe(
+        "wide",
+        [*URBAN, *EVERYDAY],
+        replace(_SCHEDULE, epochs=100),
+        replace(_SCHEDULE, epochs=30, learning_rate=0.003),
+        Tuning(),
+    ),
+}
+
+
+def training_clips(corpus: Corpus, test_folds: list[str]) -> Indices:
+    training = corpus.training(test_folds, calibrated=BUNDLED_FOLD in test_folds)
+    return apart_from(corpus.features, training, corpus.in_folds(test_folds))
+
+
+def train_stage(corpus: Corpus, bank: SceneBank, name: str, fold: str | None, start: ModelFile | None) -> ModelFile:
+    """The first stage has no fold. The second draws the clips that are new to it twice as often."""
+    recipe, first = RECIPES[name], training_clips(corpus, SPLITS["test_folds"])
+    training = training_clips(corpus, [fold]) if fold else first
+    plan = Plan(
+        replace(ARCHITECTURES[recipe.architecture], schedule=recipe.second_stage if fold else recipe.first_stage),
         corpus.features,
         training,
-        validation,
-        credit=f"{corpus.urbansound.credit}; {corpus.esc50.credit}; {_BACKGROUND_CREDIT}",
+        training[:0],
+        seed=int(fold or 0),
+        start=start,
+        credit=f"{corpus.urbansound.credit}; {corpus.esc50.credit}; {_CREDIT}",
         licence=corpus.urbansound.licence,
+        scenes=bank.of(training, favoured=np.setdiff1d(training, first)),
+        classes=recipe.classes,
     )
+    folder = RUNS / name / (f"fold-{fold}" if fold else "first-stage")
+    network = train_network(plan, folder)[0]
+    file = package_network(network, replace(plan, validation=corpus.validation()) if fold == BUNDLED_FOLD else plan)
+    write_model_file(file, folder / "raw.earmark")
+    return file
 
 
-def with_event_settings(file: ModelFile, corpus: Corpus) -> ModelFile:
-    """Tuned on validation scenes, but never so low that hum would be an event."""
-    thresholds, steps = event_tuning.tune(event_tuning.earmark_detector(Model(file)), corpus)
-    rules = [
-        replace(rule, min_length_s=count * file.spec.step_s) for rule, count in zip(file.rules, steps, strict=True)
-    ]
-    floors = with_thresholds(Model(replace(file, rules=tuple(rules))), corpus.features, corpus.calibration()).rules
-    chosen = zip(rules, thresholds, floors, strict=True)
-    rules = [replace(rule, event_threshold=max(threshold, floor.event_threshold)) for rule, threshold, floor in chosen]
-    return replace(file, rules=tuple(rules))
+def finished(raw: ModelFile, corpus: Corpus, tuning: Tuning) -> ModelFile:
+    validation = Validation(corpus.features, corpus.validation(), corpus.soundscapes("validation"))
+    return choose_finishing(raw, validation, tuning).apply(raw)
 
 
-def run_fold(corpus: Corpus, fold: str) -> None:
-    folder, plan = RUNS / "record" / f"fold-{fold}", make_plan(corpus, fold)
-    start, _ = train_model(replace(plan, validation=plan.validation[:0]), folder / "checkpoint.npz")
-    file, curves = train_model(second_stage.make_plan(corpus, plan, start), folder / "second-checkpoint.npz")
-    if fold == BUNDLED_FOLD:
-        file = with_event_settings(file, corpus)
-    write_model_file(file, bundled_path("default") if fold == BUNDLED_FOLD else folder / "model.earmark")
-    predictions = predict(Model(file), corpus.features, corpus.in_folds([fold]))
-    write_json(folder / "result.json", asdict(FoldResult(predictions, curves)))
+def urban_classes_of(file: ModelFile) -> Model:
+    count = len(URBAN)
+    spec = replace(file.spec, labels=file.spec.labels[:count])
+    return Model(replace(file, spec=spec, head=file.head.select(range(count)), rules=file.rules[:count]))
 
 
-def main(data: Path, folds: list[str]) -> None:
-    corpus = Corpus(data)
+def main(data: Path, name: str, folds: list[str]) -> None:
+    corpus, recipe = Corpus(data), RECIPES[name]
+    bank = SceneBank(corpus)
+    start, results = train_stage(corpus, bank, name, None, None), {}
     for fold in folds:
-        run_fold(corpus, fold)
-    files = {fold: RUNS / "record" / f"fold-{fold}/result.json" for fold in SPLITS["test_folds"]}
-    if all(path.exists() for path in files.values()):
-        summary = summarise(
-            "compact", EPOCHS + second_stage.EPOCHS, {fold: FoldResult.read(path) for fold, path in files.items()}
-        )
-        write_json(Path("results/record.json"), asdict(replace(summary, curves={})))
+        file = train_stage(corpus, bank, name, fold, start)
+        if fold == BUNDLED_FOLD:
+            file = finished(file, corpus, recipe.tuning)
+            write_model_file(file, bundled_path(name))
+        results[fold] = FoldResult(predict(urban_classes_of(file), corpus.features, corpus.in_folds([fold])), [])
+    if set(folds) == set(SPLITS["test_folds"]):
+        summary = summarise(recipe.architecture, recipe.first_stage.epochs + recipe.second_stage.epochs, results)
+        write_json(Path(f"results/record-{name}.json"), asdict(replace(summary, curves={})))
         print(run_text(summary))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or SPLITS["test_folds"])
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:] or SPLITS["test_folds"])

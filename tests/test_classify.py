@@ -11,7 +11,7 @@ import soxr
 
 import earmark
 from earmark.audio.decode import open_audio
-from earmark.training.generated import coloured_noise, mains_hum
+from earmark.data.generated import coloured_noise, mains_hum
 from tests import sounds
 from tests.conftest import EARMARK
 from tests.sounds import RATE_HZ

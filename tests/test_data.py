@@ -12,7 +12,7 @@ from earmark.data.annotations import Annotation, read_annotations
 from earmark.data.clips import Clip, class_names
 from earmark.data.features import Features, load_features
 from earmark.data.layouts import read_data_set
-from earmark.data.splits import apart_from, deal, hold_out
+from earmark.data.splits import apart_from, hold_out, split_evenly
 
 AUDACITY = "1.5\t2.25\tdog bark\n3\t1004.5\tsirène\n"
 RAVEN_HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tSpecies\n"
@@ -189,7 +189,7 @@ def test_splits_keep_recordings_and_duplicates_together(seed):
     clips = [Clip(Path("a"), str(group % 4), str(group)) for group in groups]
     digests = np.where(rng.random(300) < 0.05, rng.integers(300, size=300), indices)
     features = Features(clips, PAPER_FRONT_END, io.BytesIO(), indices, indices, digests)
-    assert sorted(np.concatenate(deal(features, indices, 5, seed))) == list(indices)
+    assert sorted(np.concatenate(split_evenly(features, indices, 5, seed))) == list(indices)
     rest, held = hold_out(features, indices, 5, seed)
     assert not set(groups[rest]) & set(groups[held])
     assert not set(digests[rest]) & set(digests[held])

@@ -43,7 +43,8 @@ def test_a_full_disk_while_reading_the_data_is_one_line(folder, command, place):
 def test_a_full_disk_at_the_end_keeps_the_old_model(cli, folder, monkeypatch):
     fill_the_disk_at(monkeypatch, "old.earmark")
     cli("train", "sounds", "--arch", "sbcnn", "--epochs", 1, "-o", "old.earmark").refused("old.earmark", "No space")
-    assert ((folder / "old.earmark").read_text(), list(folder.glob(".*"))) == ("precious", [])
+    assert (folder / "old.earmark").read_text() == "precious"
+    assert [path.name for path in folder.glob(".*/**/*.*")] == ["checkpoint.npz"]
 
 
 def test_a_run_outlasts_a_full_disk_at_each_file(cli, folder, monkeypatch):
@@ -62,9 +63,10 @@ def test_stopped_training_keeps_the_old_model(spawn, folder, number):
         "import signal; from earmark.cli import main; from earmark.training import loop; "
         f"loop._learning_rate = lambda *_: signal.raise_signal({int(number)}); main.entry()"
     )
-    process = spawn(sys.executable, "-c", signal_at_first_step, "train", "sounds", "-o", "old.earmark", stderr=PIPE)
+    process = spawn(sys.executable, "-c", signal_at_first_step, "train", "sounds", "--epochs", 1, "-o", "old.earmark", stderr=PIPE)
     errors = process.communicate(timeout=120)[1]
-    assert ((folder / "old.earmark").read_text(), list(folder.glob(".*"))) == ("precious", [])
+    assert (folder / "old.earmark").read_text() == "precious"
+    assert [path.name for path in folder.glob(".*")] == [".old.earmark.training"]  # from which it resumes
     if number == signal.SIGKILL:
         assert process.returncode == -number
     else:

@@ -1,101 +1,77 @@
 """Cross-validation in a run folder, which can be stopped at any point and resumed."""
 
-import hashlib
-import json
-from collections.abc import Sequence
-from dataclasses import asdict
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import numpy as np
 
-from earmark.api.experiment import Experiment, Settings
-from earmark.atomic import check_writable, write_json, write_text
-from earmark.audio.frontend import FrontEnd
-from earmark.data.clips import Clip, DataSet
+from earmark.atomic import write_json, write_text
 from earmark.data.features import Indices
-from earmark.data.folds import choose_folds, official_folds
-from earmark.data.splits import deal
-from earmark.errors import DataError
-from earmark.fitting.clip_scores import predict
-from earmark.fitting.run_scores import FoldResult, RunSummary, summarise
+from earmark.data.folds import choose_folds, fold_names, official_folds
+from earmark.data.layouts import read_data_set
+from earmark.data.splits import split_evenly
+from earmark.errors import EarmarkError
+from earmark.fitting.clip_scores import predict, prediction_rows
+from earmark.fitting.run_scores import CrossValidation, FoldResult, summarise
 from earmark.model.file import write_model_file
 from earmark.model.model import Model
 from earmark.sinks import pictures
 from earmark.sinks.scores import run_text
 from earmark.sinks.tables import csv_text
-from earmark.training.trainer import Plan, train_model
+from earmark.training.experiment import Experiment
+from earmark.training.run_folder import RunFolder
+from earmark.training.settings import Settings
+from earmark.training.trainer import Plan, clear_folder, train_model
 
-RUN_FORMAT_VERSION = 1
 _MADE_FOLDS = 5
 
 
 def crossval(
-    data: DataSet, settings: Settings, asked_folds: Sequence[str] | None, run: Path, *, random_split: bool
-) -> RunSummary:
-    check_writable(settings_file := run / "settings.json")
-    if (
-        not settings_file.exists()
-        and run.exists()
-        and any(path.name[0] != "." and path.name != "cache" for path in run.iterdir())
-    ):
-        raise DataError(f"{run}: holds other files and is not a run; name a new folder")
-    architecture = settings.resolve()
-    described = {
-        "format_version": RUN_FORMAT_VERSION,
-        "architecture": architecture.name,
-        "split": "random" if random_split else "recordings",
-        "seed": settings.seed,
-        "start": settings.start and (settings.start.format_1_hash or settings.start.content_hash),
-        "front_end": asdict(architecture.front_end),
-        "schedule": asdict(architecture.schedule),
-        "mixing": architecture.mixing and asdict(architecture.mixing),
-    }
-    _refuse_changes(settings_file, described)
-    experiment = Experiment(data, settings, run / "cache")
-    by_path = experiment.features.file_digests(experiment.clips)
-    places = [by_path[clip.path] + "".join(f" {end_s:.3f}" for end_s in clip.span_s or ()) for clip in experiment.clips]
-    described["data"] = _data_digest(experiment.clips, experiment.features.digests[experiment.indices].tolist())
-    described["files"] = _data_digest(experiment.clips, places)
-    _refuse_changes(settings_file, described)
+    data: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    folds: Iterable[str | int] | str | int | None = None,
+    split: Literal["recordings", "random"] = "recordings",
+    **settings: Any,
+) -> CrossValidation:
+    """Train one model for each fold and score it on that fold. Calling it again resumes.
 
-    folds = _make_folds(experiment, settings.seed, random_split=random_split)
-    folds = choose_folds(folds, asked_folds) if asked_folds else folds
-    plans = {name: experiment.plan(test, guarded=not random_split) for name, test in folds.items()}
-    write_json(settings_file, described)
-    results = {name: _run_fold(plans[name], test, run / f"fold-{quote(name, safe='')}") for name, test in folds.items()}
-    summary = summarise(architecture.name, architecture.schedule.epochs, results, random_split=random_split)
-    write_json(run / "summary.json", summary)
-    write_text(run / "summary.txt", run_text(summary))
-    pictures.save_confusion(summary.pooled.confusion, run / "confusion.png", summary.warning)
-    pictures.save_curves(summary.curves, run / "curves.png", summary.warning)
-    return summary
+    Args:
+        data: A folder, a table or a store, in any of the layouts of docs/data.md.
+        output: The run folder, for the settings, models, predictions and pictures.
+        folds: Test only on these folds.
+        split: `random` lets a recording lie on both sides, to show what that leak is worth.
+        settings: `architecture`, `start`, `epochs`, `learning_rate`, `seed`, `teacher`, `background` and `network`, as
+            `earmark.train` takes them.
 
-
-def _data_digest(clips: list[Clip], digests: Sequence[object]) -> str:
-    _, groups = np.unique([clip.group for clip in clips], return_inverse=True)
-    contents = [(clip.label, clip.fold, digest) for clip, digest in zip(clips, digests, strict=True)]
-    return hashlib.sha256(json.dumps([contents, groups.tolist()]).encode()).hexdigest()
-
-
-def _refuse_changes(settings_file: Path, described: dict[str, Any]) -> None:
-    if not settings_file.exists():
-        return
-    try:
-        stored = json.loads(settings_file.read_text(encoding="utf-8"))
-        is_newer = stored["format_version"] > RUN_FORMAT_VERSION
-        stored["front_end"] = asdict(FrontEnd(**stored["front_end"]))  # older runs leave out what could not vary
-    except (ValueError, KeyError, TypeError):
-        raise DataError(f"{settings_file}: not the settings of a run; name a new folder") from None
-    if is_newer:
-        raise DataError(f"{settings_file.parent}: this run was made by a newer earmark; upgrade earmark")
-    # The data is the same if its frames are, or its files: another processor rounds the frames differently.
-    ignored = {"files", "data"} if "files" in described and stored.get("files") == described["files"] else {"files"}
-    if changed := [key for key in described if key not in ignored and stored.get(key) != described[key]]:
-        raise DataError(
-            f"{settings_file.parent}: this run was started with other {' and '.join(changed)}; name a new folder"
-        )
+    Example:
+        result = earmark.crossval("UrbanSound8K", "runs/paper", architecture="paper", folds=[1, 2, 10])
+        print(result.summary.mean_accuracy)
+        frame = pandas.DataFrame(result.rows())
+    """
+    if split not in ("recordings", "random"):
+        raise EarmarkError(f"there is no split '{split}'; use recordings or random")
+    chosen, random_split, data_set = Settings(**settings), split == "random", read_data_set(data)
+    run = RunFolder(Path(output), chosen, split)
+    experiment = Experiment(data_set, chosen, run.architecture, run.path / "cache")
+    run.check_data(experiment)
+    tests = _make_folds(experiment, chosen.seed, random_split=random_split)
+    tests = choose_folds(tests, names) if (names := fold_names(folds)) else tests
+    plans = {name: experiment.plan(test, guarded=not random_split) for name, test in tests.items()}
+    run.save_settings()
+    folders = {name: run.path / f"fold-{quote(name, safe='')}" for name in tests}
+    results = {name: _run_fold(plans[name], test, folders[name]) for name, test in tests.items()}
+    summary = summarise(run.architecture.name, run.architecture.schedule.epochs, results, random_split=random_split)
+    summary = replace(summary, warning=" ".join(filter(None, [summary.warning, run.warning(folders.values())])))
+    write_json(run.path / "summary.json", summary)
+    write_text(run.path / "summary.txt", run_text(summary))
+    pictures.save_confusion(summary.pooled.confusion, run.path / "confusion.png", summary.warning)
+    pictures.save_curves(summary.curves, run.path / "curves.png", summary.warning)
+    return CrossValidation(summary, results)
 
 
 def _make_folds(experiment: Experiment, seed: int, *, random_split: bool) -> dict[str, Indices]:
@@ -106,18 +82,18 @@ def _make_folds(experiment: Experiment, seed: int, *, random_split: bool) -> dic
     if random_split:
         parts = np.array_split(np.random.default_rng(seed).permutation(experiment.indices), count)
     else:
-        parts = deal(experiment.features, experiment.indices, count, seed)
+        parts = split_evenly(experiment.features, experiment.indices, count, seed)
     return {str(number): np.sort(part) for number, part in enumerate(filter(len, parts), 1)}
 
 
 def _run_fold(plan: Plan, test: Indices, folder: Path) -> FoldResult:
     """The result file is written last, and marks the fold as done."""
-    result_file, checkpoint = folder / "result.json", folder / "checkpoint.npz"
+    result_file = folder / "result.json"
     if not result_file.exists():
-        file, curves = train_model(plan, checkpoint)
+        file, curves, _ = train_model(plan, folder)
         write_model_file(file, folder / "model.earmark")
-        predictions = [asdict(item) for item in predict(Model(file), plan.features, test)]
-        write_text(folder / "predictions.csv", csv_text(predictions))
-        write_json(result_file, {"curves": curves, "predictions": predictions})
-    checkpoint.unlink(missing_ok=True)
+        predictions = predict(Model(file), plan.features, test)
+        write_text(folder / "predictions.csv", csv_text(prediction_rows(predictions)))
+        write_json(result_file, asdict(FoldResult(predictions, curves)))
+    clear_folder(folder)
     return FoldResult.read(result_file)

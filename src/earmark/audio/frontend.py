@@ -15,6 +15,7 @@ from earmark.errors import AudioError
 
 FLOOR_POWER = 1e-10
 FLOOR_DB = -100.0
+_DECIBELS_PER_LOG = np.float32(10 / np.log(10))
 _CHUNK_VALUES = 2**17  # the frames worked on at once stay in the processor's cache
 _BANDS_PER_GROUP = 8
 
@@ -90,9 +91,12 @@ def band_power_weights(front_end: FrontEnd) -> Floats:
     return (edges_hz[2:] - edges_hz[:-2]) / np.float32(0.375 * front_end.fft_size**2)  # 0.375: Hann's power
 
 
+def to_power(decibels: Floats) -> Floats:
+    return np.exp(decibels / _DECIBELS_PER_LOG)
+
+
 def mean_square(front_end: FrontEnd, frames_db: Floats) -> Floats:
-    power = np.exp(frames_db * np.float32(np.log(10) / 10))
-    return np.asarray(np.einsum("...b,b", power, band_power_weights(front_end)))
+    return np.asarray(np.einsum("...b,b", to_power(frames_db), band_power_weights(front_end)))
 
 
 class Resampler:
@@ -168,7 +172,7 @@ class Framer:
             raise AudioError("some samples are NaN, infinite or far beyond full scale")
         np.maximum(mel, np.float32(FLOOR_POWER), out=mel)
         np.log(mel, out=mel)
-        mel *= np.float32(10 / np.log(10))
+        mel *= _DECIBELS_PER_LOG
         return mel
 
     def _mix(self, mels: Floats) -> Floats:

@@ -132,6 +132,11 @@ def add_event_options(command: argparse.ArgumentParser) -> None:
     )
 
 
+def training_settings(arguments: argparse.Namespace) -> dict[str, object]:
+    names = ("start", "epochs", "learning_rate", "seed", "teacher", "background")
+    return {"architecture": arguments.arch} | {name: getattr(arguments, name) for name in names}
+
+
 def add_training_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     command.add_argument(
@@ -145,6 +150,13 @@ def add_training_options(command: argparse.ArgumentParser) -> None:
         type=whole_number(1),
         metavar="N",
         help="default: the architecture's own; an epoch of compact is 100 batches",
+    )
+    command.add_argument(
+        "--learning-rate", type=float, metavar="RATE", help="the highest of the schedule (default: the architecture's own)"
+    )
+    command.add_argument("--teacher", type=Path, metavar="FILE", help="EfficientAT's ONNX or YAMNet's TFLite file")
+    command.add_argument(
+        "--background", type=Path, metavar="FOLDER", help="unlabelled audio of your site, without your classes' sounds"
     )
     command.add_argument(
         "--seed", type=whole_number(0), default=0, metavar="N", help="for the splits and the training (default: 0)"

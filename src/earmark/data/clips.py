@@ -58,6 +58,9 @@ class Clip:
         """The whole file, whatever the span."""
         return nullcontext(self.generate()) if self.generate else open_audio(self.path)
 
+    def open_span(self) -> AbstractContextManager[Audio]:
+        return open_audio(self.path, start_s=self.span_s[0], end_s=self.span_s[1]) if self.span_s else self.open()
+
 
 @dataclass(frozen=True)
 class DataSet:

@@ -1,6 +1,6 @@
 """Choosing folds by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,11 @@ def official_folds(clips: Sequence[Clip]) -> dict[str, Indices]:
     folds = np.array([clip.fold or "" for clip in clips])
     names = sorted(set(folds.tolist()) - {""}, key=lambda name: (len(name), name))
     return {name: np.flatnonzero(folds == name) for name in names}
+
+
+def fold_names(folds: Iterable[str | int] | str | int | None) -> list[str]:
+    """One fold or several, by name or by number."""
+    return [str(name) for name in ([folds] if isinstance(folds, str | int) else () if folds is None else folds)]
 
 
 def choose_folds(folds: dict[str, Indices], asked: Sequence[str]) -> dict[str, Indices]:

@@ -26,8 +26,8 @@ def families(features: Features, indices: Indices) -> list[Indices]:
     return [np.array(family) for family in members.values()]
 
 
-def deal(features: Features, indices: Indices, part_count: int, seed: int) -> list[Indices]:
-    """Deal whole families into parts that each hold about the same share of every class."""
+def split_evenly(features: Features, indices: Indices, part_count: int, seed: int) -> list[Indices]:
+    """Share whole families into parts that each hold about the same share of every class."""
     _, classes = np.unique([clip.label for clip in features.clips], return_inverse=True)
     totals = np.bincount(classes[indices], minlength=classes.max() + 1).clip(min=1)
     held = np.zeros((part_count, len(totals)))
@@ -49,7 +49,7 @@ def deal(features: Features, indices: Indices, part_count: int, seed: int) -> li
 
 def hold_out(features: Features, indices: Indices, part_count: int, seed: int) -> tuple[Indices, Indices]:
     """Return the rest and one of `part_count` parts. A class is never held out whole."""
-    held = deal(features, indices, part_count, seed)[0]
+    held = split_evenly(features, indices, part_count, seed)[0]
     remaining_labels = {features.clips[index].label for index in np.setdiff1d(indices, held)}
     kept = [f for f in families(features, held) if all(features.clips[index].label in remaining_labels for index in f)]
     held = np.sort(np.concatenate([np.empty(0, np.int64), *kept]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.errors import DataError
-from earmark.fitting.clip_scores import ClipScores, Prediction, accuracy_interval, score_clips
+from earmark.fitting.clip_scores import ClipScores, Prediction, accuracy_interval, prediction_rows, score_clips
 
 Curves = list[dict[str, float]]
 """For each epoch, `loss` and, where there are validation clips, `validation_accuracy`."""
@@ -40,6 +40,16 @@ class RunSummary:
     """95% for the mean, from resampling recordings."""
     pooled: ClipScores
     curves: dict[str, Curves]
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    summary: RunSummary
+    folds: dict[str, FoldResult]
+
+    def rows(self) -> list[dict[str, object]]:
+        """For `pandas.DataFrame`: a row for each tested clip, with its fold and a column for each class."""
+        return [{"fold": name} | row for name, fold in self.folds.items() for row in prediction_rows(fold.predictions)]
 
 
 def summarise(

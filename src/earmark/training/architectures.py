@@ -1,15 +1,17 @@
 """An architecture is one entry: its network, its front end and its training recipe."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from earmark.audio.frontend import PAPER_FRONT_END, FrontEnd
+from earmark.audio.frontend import PAPER_FRONT_END, STREAMING_FRONT_END, FrontEnd
+from earmark.fitting.event_tuning import Tuning
 from earmark.model.spec import Windowing
 from earmark.training import compact
 from earmark.training.baselines import image_networks, paper_networks
 from earmark.training.loop import Schedule
 from earmark.training.network import Network
-from earmark.training.scenes import Mixing
+from earmark.training.scenes.losses import LossWeights
+from earmark.training.scenes.mixing import Mixing
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Architecture:
     schedule: Schedule
     mixing: Mixing | None = None
     """Without it, training shows one plain patch of each clip per epoch."""
+    loss_weights: LossWeights = LossWeights()
+    tuning: Tuning = Tuning()
 
 
 _PAPER_WINDOWING = Windowing(window_frames=128, step_frames=21, embedding_frames=128)
@@ -30,17 +34,20 @@ _IMAGE_FRONT_END = FrontEnd(22_050, 2048, 345, 256, "samples")  # 256 frames spa
 _IMAGE_WINDOWING = Windowing(window_frames=256, step_frames=64, embedding_frames=256)
 _LARGE_SCHEDULE = Schedule(epochs=50, batch_size=32, part_size=32, learning_rate=0.0002, one_cycle=True)
 
+_COMPACT = Architecture(
+    "compact",
+    compact.Compact,
+    STREAMING_FRONT_END,
+    compact.WINDOWING,
+    Schedule(epochs=40, batch_size=48, part_size=48, learning_rate=0.008, one_cycle=True, weight_decay=0.05),
+    Mixing(),
+)
+
 ARCHITECTURES = {
     architecture.name: architecture
     for architecture in (
-        Architecture(
-            "compact",
-            compact.Compact,
-            FrontEnd(16_000, 512, 372, 64, "power"),
-            compact.WINDOWING,
-            Schedule(epochs=40, batch_size=48, part_size=48, learning_rate=0.008, one_cycle=True, weight_decay=0.05),
-            Mixing(),
-        ),
+        _COMPACT,
+        replace(_COMPACT, name="wide", build=compact.wide),
         Architecture("paper", paper_networks.paper, PAPER_FRONT_END, _PAPER_WINDOWING, _PAPER_SCHEDULE),
         Architecture("sbcnn", paper_networks.sbcnn, PAPER_FRONT_END, _PAPER_WINDOWING, _PAPER_SCHEDULE),
         Architecture(

@@ -11,7 +11,7 @@ from earmark.model.file import ModelFile, unpack_arrays
 from earmark.model.head import Head
 from earmark.model.rules import Rule
 from earmark.model.spec import Windowing, label_key
-from earmark.training.network import Network
+from earmark.training.network import Answers, Network
 
 WINDOWING = Windowing(window_frames=93, step_frames=8, embedding_frames=45)
 POOLED_STEPS = WINDOWING.pooled_steps
@@ -75,6 +75,17 @@ class Compact(Network):
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
         return self.score(self.embed(frames))
+
+    def answer(self, frames: Tensor) -> Answers:
+        # The first layer cannot see the mean, and without it the frames lose less in 16-bit floats.
+        embedding = self.embed(frames - frames.mean(dim=(2, 3), keepdim=True))
+        mean, maximum = embedding.mean(2, keepdim=True), embedding.amax(2, keepdim=True)
+        window = self.mean_head(mean) + self.max_head(maximum)
+        return Answers(window.flatten(1), self.frame_head(embedding)[..., 0], torch.cat([mean, maximum], 1).flatten(1))
+
+    def hidden_matrices(self) -> list[Tensor]:
+        parts = nn.ModuleList([self.trunk, self.context, self.expansion or nn.Identity()])
+        return [weight for weight in parts.parameters() if weight.ndim == 4 and weight.shape[1] > 1]
 
     @torch.no_grad()
     def constrain(self) -> None:

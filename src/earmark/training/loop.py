@@ -1,19 +1,18 @@
 """The one training loop. Each epoch has its own seed, so a resumed run ends exactly as an unbroken one."""
 
-import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from earmark.atomic import replacing
 from earmark.fitting.run_scores import Curves
+from earmark.training.checkpoint import Checkpoint
 from earmark.training.network import Network
+from earmark.training.optimiser import Optimiser
 
 Batch = tuple[Tensor, ...]
 
@@ -28,10 +27,14 @@ class Schedule:
     one_cycle: bool = False
     weight_decay: float = 0.0
     keep_best_epoch: bool = False
+    muon: bool = False
+    """The hidden layers' matrices take Muon's orthogonalised steps, and only the other weights AdamW's."""
+    accelerated: bool = False
+    """In bfloat16 and compiled. That needs a C++ compiler, and pays in long runs on processors that have bfloat16."""
 
 
-class Lesson(nn.Module):
-    """What a network is shown and how its answers are marked."""
+class Task(nn.Module):
+    """The batches that a network is shown, and the loss on each."""
 
     steps_per_epoch: int
 
@@ -48,43 +51,34 @@ def best_device() -> torch.device:
 
 def fit(
     network: Network,
-    lesson: Lesson,
+    task: Task,
     schedule: Schedule,
     *,
     seed: int,
     validate: Callable[[Network], float] | None = None,
-    checkpoint: Path | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Curves:
     """Train `network` in place and return each epoch's loss and validation accuracy."""
     device = best_device()
-    both = nn.ModuleList([network, lesson]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    matrices, vectors = ([p for p in both.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))
-    optimiser = torch.optim.AdamW(
-        [{"params": matrices, "weight_decay": schedule.weight_decay}, {"params": vectors, "weight_decay": 0.0}],
-        eps=1e-7,  # Keras's value, which the paper used
-        fused=True,
-    )
-    curves: Curves = []
-    best: dict[str, Tensor] = {}
-    if checkpoint and checkpoint.exists():
-        curves, best = _restore(checkpoint, both, optimiser)
-    steps = lesson.steps_per_epoch
+    both = nn.ModuleList([network, task]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = Optimiser(both, network.hidden_matrices() if schedule.muon else [], schedule.weight_decay)
+    loss_of = torch.compile(task.loss, dynamic=False) if schedule.accelerated else task.loss
+    curves, best = checkpoint.restore(both, optimiser) if checkpoint else ([], {})
+    steps = task.steps_per_epoch
     with tqdm(None, "training", schedule.epochs * steps, False, initial=len(curves) * steps, disable=None) as progress:
         for epoch in range(len(curves), schedule.epochs):
             rng = np.random.default_rng([seed, epoch])
             torch.manual_seed(int(rng.integers(2**31)))
             both.train()
             total_loss = torch.zeros((), device=device)
-            for step, batch in enumerate(lesson.epoch(rng), epoch * steps):
-                for group in optimiser.param_groups:
-                    group["lr"] = _learning_rate(schedule, (step + 0.5) / (schedule.epochs * steps))
+            for step, batch in enumerate(task.epoch(rng), epoch * steps):
                 part_size = schedule.part_size if device.type == "cpu" else schedule.batch_size
                 for part in zip(*(torch.split(tensor.to(device), part_size) for tensor in batch), strict=True):
-                    loss = lesson.loss(network, part) * (len(part[0]) / len(batch[0]))
+                    with torch.autocast(device.type, torch.bfloat16, schedule.accelerated):
+                        loss = loss_of(network, part) * (len(part[0]) / len(batch[0]))
                     loss.backward()  # type: ignore[no-untyped-call]
                     total_loss += loss.detach()
-                optimiser.step()
-                optimiser.zero_grad()
+                optimiser.step(_learning_rate(schedule, (step + 0.5) / (schedule.epochs * steps)))
                 network.constrain()
                 progress.update()
             curves.append({"loss": total_loss.item() / steps})
@@ -95,7 +89,7 @@ def fit(
                     best = {name: value.clone() for name, value in network.state_dict().items()}
             progress.set_postfix(curves[-1])
             if checkpoint:
-                _save(checkpoint, both, optimiser, curves, best)
+                checkpoint.save(both, optimiser, curves, best)
     if best:
         network.load_state_dict(best)
     network.cpu().eval()
@@ -108,30 +102,3 @@ def _learning_rate(schedule: Schedule, progress: float) -> float:
     warm_up = 0.1
     share = min(progress / warm_up, math.cos(max(0, progress - warm_up) / (1 - warm_up) * math.pi / 2) ** 2)
     return schedule.learning_rate * share
-
-
-def _save(
-    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, curves: Curves, best: dict[str, Tensor]
-) -> None:
-    sections = {"model": model.state_dict(), "best": best, **optimiser.state_dict()["state"]}
-    arrays = {f"{key}/{name}": value.cpu().numpy() for key, part in sections.items() for name, value in part.items()}
-    with replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, curves=json.dumps(curves), **arrays)
-
-
-def _restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> tuple[Curves, dict[str, Tensor]]:
-    sections: dict[str, dict[str, Tensor]] = {"best": {}}
-    with np.load(path, allow_pickle=False) as arrays:
-        curves = json.loads(str(arrays["curves"]))
-        for key in set(arrays) - {"curves"}:
-            section, name = key.split("/")
-            sections.setdefault(section, {})[name] = torch.from_numpy(arrays[key])
-    model.load_state_dict(sections.pop("model"))
-    best = sections.pop("best")
-    state = {int(index): moments for index, moments in sections.items()}
-    # The fused optimiser walks a weight and its moments in memory order, so their layouts must match.
-    for index, weight in enumerate(p for group in optimiser.param_groups for p in group["params"]):
-        for name in state.get(index, {}).keys() - {"step"}:
-            state[index][name] = torch.empty_like(weight).copy_(state[index][name])
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-    return curves, best

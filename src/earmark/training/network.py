@@ -1,11 +1,21 @@
 """What training asks of a network: logits to learn from, and an encoder and a head for the model file."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
 from earmark.model.head import Head, identity_head
 from earmark.model.rules import NEVER_FAINT_DBFS, Rule
+
+
+class Answers(NamedTuple):
+    """For a batch of single windows."""
+
+    window_logits: Tensor
+    step_logits: Tensor | None
+    """(batch, classes, steps), from a network that says when a class sounds."""
+    vectors: Tensor
+    """What the window's logits are read from."""
 
 
 class Network(nn.Module):
@@ -23,6 +33,14 @@ class Network(nn.Module):
     def head(self, class_count: int) -> Head:
         """The rest of it."""
         raise NotImplementedError
+
+    def answer(self, frames: Tensor) -> Answers:
+        logits = self.embed(frames)
+        return Answers(logits, None, logits)
+
+    def hidden_matrices(self) -> list[Tensor]:
+        """The weights that Muon may train."""
+        return []
 
     def encoder_weights(self) -> dict[str, Tensor]:
         """What fine-tuning starts from, if the network can be fine-tuned."""

@@ -1,12 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from earmark.api.crossval import crossval
+import earmark
 from earmark.cli import options
-from earmark.cli.commands.train import settings_from
 from earmark.cli.results import write_summary
-from earmark.data.layouts import read_data_set
-from earmark.sinks.scores import run_text
 
 SUMMARY = "cross-validate an architecture; run it again to resume"
 EXAMPLE = "UrbanSound8K --arch paper -o runs/paper"
@@ -32,7 +29,9 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    data, settings = read_data_set(arguments.data), settings_from(arguments)
-    summary = crossval(data, settings, arguments.folds, arguments.output, random_split=arguments.split == "random")
-    write_summary(None, arguments.format, run_text(summary), summary)
+    from earmark.sinks.scores import run_text
+
+    settings = options.training_settings(arguments)
+    result = earmark.crossval(arguments.data, arguments.output, folds=arguments.folds, split=arguments.split, **settings)
+    write_summary(None, arguments.format, run_text(result.summary), result.summary)
     return 0

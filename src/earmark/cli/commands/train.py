@@ -1,15 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from earmark.api.experiment import Settings
-from earmark.api.train import train
+import earmark
 from earmark.cli import options
-from earmark.cli.results import check_output, write_summary
-from earmark.data.layouts import files_of, read_data_set
-from earmark.fitting.clip_scores import score_clips
-from earmark.model.file import read_model_file
-from earmark.model.registry import model_path
-from earmark.sinks.scores import clip_text
+from earmark.cli.results import write_summary
 
 SUMMARY = "train a model, and score it on held-out clips"
 EXAMPLE = "my-sounds/ --from default -o mine.earmark"
@@ -24,16 +18,18 @@ def add_arguments(command: ArgumentParser) -> None:
         metavar="A,B",
         help="hold these out (default: the last fold, or a fifth of the recordings)",
     )
-
-
-def settings_from(arguments: Namespace) -> Settings:
-    start = read_model_file(arguments.start) if arguments.start else None
-    return Settings(arguments.arch, arguments.epochs, arguments.seed, start)
+    command.add_argument(
+        "--all-data", action="store_true", help="after the scoring, train again with the held-out clips too"
+    )
 
 
 def run(arguments: Namespace) -> int:
-    check_output(arguments.output, [*files_of(arguments.data), model_path(arguments.start or "default")])
-    data = read_data_set(arguments.data)
-    scores = score_clips(train(data, settings_from(arguments), arguments.test_folds, arguments.output))
-    write_summary(None, arguments.format, f"On held-out clips\n{clip_text(scores)}", scores)
+    result = earmark.train(
+        arguments.data,
+        arguments.output,
+        test_folds=arguments.test_folds,
+        all_data=arguments.all_data,
+        **options.training_settings(arguments),
+    )
+    write_summary(None, arguments.format, f"On held-out clips\n{result}", result.scores)
     return 0

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from earmark.audio.blocks import Floats
 from earmark.data.features import Features, Indices
-from earmark.training.loop import Batch, Lesson
+from earmark.training.loop import Batch, Task
 from earmark.training.network import Network
 
 
@@ -22,7 +22,7 @@ def cut_patches(features: Features, indices: Indices, patch_frames: int, places:
     return np.asarray(features.rows()[features.offsets[indices][:, None] + positions], np.float32)
 
 
-class Patches(Lesson):
+class Patches(Task):
     def __init__(
         self, features: Features, indices: Indices, labels: Sequence[str], batch_size: int, patch_frames: int
     ) -> None:

@@ -1,51 +1,33 @@
 """What `train` and `crossval` share: from a data set and its test clips to a checked plan."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from earmark.data.background import background_clips
 from earmark.data.clips import DataSet, class_names
+from earmark.data.distractors import distractor_clips
 from earmark.data.features import Indices, load_features
+from earmark.data.generated import noise_clips
 from earmark.data.seen import was_seen
 from earmark.data.splits import apart_from, hold_out
-from earmark.errors import DataError, EarmarkError, ModelError, listed, warn
-from earmark.model.file import ModelFile
+from earmark.errors import DataError, listed, warn
 from earmark.model.spec import OTHER, Spec
-from earmark.training.architectures import ARCHITECTURES, FINE_TUNING, Architecture
-from earmark.training.generated import noise_clips
+from earmark.training.architectures import Architecture
+from earmark.training.settings import Settings
 from earmark.training.trainer import Plan
 
 MIN_CLIPS_PER_CLASS = 5
 _VALIDATION_PARTS = 10
-
-
-@dataclass(frozen=True)
-class Settings:
-    architecture: str = "compact"
-    epochs: int | None = None
-    seed: int = 0
-    start: ModelFile | None = None
-
-    def resolve(self) -> Architecture:
-        if self.architecture not in ARCHITECTURES:
-            raise EarmarkError(
-                f"there is no architecture '{self.architecture}'; choose from {', '.join(ARCHITECTURES)}"
-            )
-        architecture = ARCHITECTURES[self.architecture]
-        if self.start:
-            if not self.start.weights or self.start.spec.architecture != self.architecture:
-                raise ModelError("--from starts a 'compact' network from a 'compact' model, and no others")
-            architecture = replace(architecture, front_end=self.start.spec.front_end, schedule=FINE_TUNING)
-        return replace(
-            architecture, schedule=replace(architecture.schedule, epochs=self.epochs or architecture.schedule.epochs)
-        )
+_VALIDATION_NOISES, _VALIDATION_DISTRACTORS = 30, 135
+_VALIDATION_SEED = 2**21  # the generated sounds of training count up from 0
 
 
 class Experiment:
-    def __init__(self, data: DataSet, settings: Settings, cache: Path | None = None) -> None:
-        self.architecture, self._settings, self._data = settings.resolve(), settings, data
+    def __init__(self, data: DataSet, settings: Settings, architecture: Architecture, cache: Path | None = None) -> None:
+        self.architecture, self._settings, self._data = architecture, settings, data
+        self._teacher = settings.loaded_teacher
         self.clips = data.clips
         if not self.architecture.mixing and any(clip.label == OTHER for clip in self.clips):
             warn(f"'{settings.architecture}' cannot answer `other`, so those clips are left out")
@@ -53,17 +35,20 @@ class Experiment:
         self.labels = class_names(self.clips)
         if len(self.labels) < (1 if self.architecture.mixing else 2):
             raise DataError(f"too few classes to train '{settings.architecture}': the data has {len(self.labels)}")
-        counts = Counter(clip.label for clip in self.clips)
+        counts = Counter(label for clip in self.clips for label in clip.labels)
         if few := [f"'{label}' has {counts[label]}" for label in self.labels if counts[label] < MIN_CLIPS_PER_CLASS]:
             raise DataError(f"a class needs at least {MIN_CLIPS_PER_CLASS} clips: {listed(few)}")
-        noise = noise_clips() if self.architecture.mixing else []
-        self.features = load_features([*self.clips, *noise], self.architecture.front_end, cache)
-        self.indices = np.arange(len(self.clips))
-        self._noise = np.arange(len(noise)) + len(self.clips)
+        self.background = background_clips(Path(settings.background), data.clips) if settings.background else []
+        generated = noise_clips(_VALIDATION_NOISES, _VALIDATION_SEED)
+        generated += distractor_clips(_VALIDATION_DISTRACTORS, _VALIDATION_SEED)
+        clips = [*self.clips, *self.background, *(generated if architecture.mixing else [])]
+        self.features = load_features(clips, architecture.front_end, cache)
+        edges = [len(self.clips), len(self.clips) + len(self.background)]
+        self.indices, self._background, self._generated = np.split(np.arange(len(clips)), edges)
 
     def plan(self, test: Indices, *, guarded: bool = True) -> Plan:
         """Train on all but `test`. Unguarded, a recording may lie in the training, validation and test clips."""
-        features, start, seed = self.features, self._settings.start, self._settings.seed
+        features, start, seed = self.features, self._settings.start_file, self._settings.seed
         if start and (seen := was_seen(features, test, start.spec.seen).sum()):
             raise DataError(
                 f"the starting model was trained on {seen} of the test clips, which would inflate the score"
@@ -83,18 +68,23 @@ class Experiment:
         for part, indices in (("test", test), ("validation", validation)):
             if missing := self._missing(indices):
                 warn(f"too few recordings of {missing} to have any among the {part} clips")
+        if len(self._background):
+            unheard = apart_from(features, self._background, test)
+            own_training, own_validation = hold_out(features, unheard, _VALIDATION_PARTS // 2, seed)
+            training, validation = np.append(training, own_training), np.append(validation, own_validation)
         sources: list[DataSet | Spec] = [self._data, *([start.spec] if start else [])]
         return Plan(
             self.architecture,
             features,
-            np.concatenate([training, np.setdiff1d(self._noise, self._noise[::5])]),
-            np.concatenate([validation, self._noise[::5]]) if len(validation) else validation,
+            training,
+            np.append(validation, self._generated),
             seed,
             start,
             credit="; ".join(dict.fromkeys(source.credit for source in sources if source.credit)),
             licence="; ".join(dict.fromkeys(source.licence for source in sources if source.licence)),
+            teacher=self._teacher,
         )
 
     def _missing(self, indices: Indices) -> str:
-        present = {self.features.clips[index].label for index in indices}
+        present = {label for index in indices for label in self.features.clips[index].labels}
         return listed([f"'{label}'" for label in self.labels if label not in present])

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.audio.blocks import Audio, Floats, from_array
 from earmark.data.clips import Clip
@@ -14,6 +15,14 @@ RATE_HZ = 16_000
 _NOISE_CLIPS, _ALARM_CLIPS = 300, 120
 _CLIP_SAMPLES = 3 * RATE_HZ
 _HUM_ROW_SAMPLES = 256
+
+
+def amplitude(decibels: float) -> float:
+    return float(10 ** (decibels / 20))
+
+
+def rms(samples: NDArray[np.floating]) -> float:
+    return max(1e-9, float(np.sqrt(np.mean(np.square(samples)))))
 
 
 def coloured_noise(rng: np.random.Generator, sample_count: int, slope: float) -> Floats:
