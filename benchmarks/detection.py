@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from recipes.soundscapes import RATE_HZ, make_scenes, samples_of
+from recipes.yamnet import HOP_SAMPLES, WINDOW_SAMPLES, Yamnet
 
 import earmark
 from benchmarks.timing import save
 from earmark.fitting.event_scores import score_events
 from recipes import event_tuning
 from recipes.corpus import Corpus
-from recipes.soundscapes import RATE_HZ, make_scenes, samples_of
-from recipes.yamnet import HOP_SAMPLES, WINDOW_SAMPLES, Yamnet
 
 SCENES = 100
 BRIEF_CLASSES = ("gun_shot", "dog_bark", "car_horn")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from recipes.soundscapes import RATE_HZ, samples_of
 from tflite_micro import runtime
 
 import earmark
@@ -21,7 +22,6 @@ from earmark.model.model import Model
 from earmark.model.windows import WindowScorer
 from earmark.parallel import ordered_map
 from earmark.training.architectures import ARCHITECTURES
-from recipes.soundscapes import RATE_HZ, samples_of
 from tests.sounds import c_frames, pcm, untrained_model
 
 QEMU_CLIPS = 40

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
+from recipes.soundscapes import RATE_HZ, samples_of
 
 from earmark.data.published import read_urbansound8k
-from recipes.soundscapes import RATE_HZ, samples_of
 from tests.sounds import encode, pcm
 
 FOLDER = Path("runs/inputs")

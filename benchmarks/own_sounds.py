@@ -12,14 +12,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+from recipes.soundscapes import samples_of
+from recipes.yamnet import HOP_SAMPLES, WINDOW_SAMPLES, Yamnet
 from sklearn.linear_model import LogisticRegression
 
 import earmark
 from benchmarks.inputs import EARMARK
 from benchmarks.timing import run, save
 from recipes.corpus import SPLITS, Corpus
-from recipes.soundscapes import samples_of
-from recipes.yamnet import HOP_SAMPLES, WINDOW_SAMPLES, Yamnet
 
 CLIPS_PER_CLASS = 20
 

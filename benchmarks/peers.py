@@ -50,7 +50,6 @@ def yamnet_seconds(data: Path, paths: list[Path]) -> float:
     """The better of two ways to use the cores: inside one interpreter, or with an interpreter for each."""
     import soundfile
     import soxr
-
     from recipes.yamnet import HOP_SAMPLES, RATE_HZ, WINDOW_SAMPLES, Yamnet
 
     def read(path: Path) -> tuple[np.ndarray, range]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import soxr
+from recipes.soundscapes import RATE_HZ, in_a_room, rms, samples_of
 
 import earmark
 from benchmarks.timing import save
-from earmark.fitting.clip_scores import predict, score_clips
 from earmark.data.generated import coloured_noise, mains_hum
+from earmark.fitting.clip_scores import predict, score_clips
 from recipes.corpus import Corpus
-from recipes.soundscapes import RATE_HZ, in_a_room, rms, samples_of
 from tests.sounds import encode, pcm
 
 ROOM_DECAY_S = 0.6

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from earmark.training.generated import noise_clips
 
 from benchmarks.speed import PEERS
 from benchmarks.timing import median_s, run, save
@@ -14,7 +15,6 @@ from earmark.model.scorer import Scorer
 from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.baselines.patches import cut_patches
-from earmark.training.generated import noise_clips
 from earmark.training.loop import fit
 from earmark.training.to_onnx import package
 from earmark.training.trainer import Plan, make_lesson

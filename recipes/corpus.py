@@ -18,11 +18,11 @@ from earmark.atomic import replacing
 from earmark.audio.frontend import STREAMING_FRONT_END
 from earmark.data.clips import Clip
 from earmark.data.features import Features, Indices, load_features
+from earmark.data.generated import noise_clips, smoke_alarm_clips
 from earmark.data.published import read_esc50, read_urbansound8k
 from earmark.fitting.soundscapes import Soundscape, make_soundscapes
 from earmark.model.spec import OTHER
 from earmark.parallel import ordered_map
-from earmark.data.generated import noise_clips, smoke_alarm_clips
 from recipes.classes import EVERYDAY, URBAN_LABELLED, URBAN_POSSIBLE
 from recipes.make_splits import read_rows
 

@@ -1,18 +1,14 @@
-"""The test of record, and the bundled models: python -m recipes.record DATA MODEL [FOLD...]
+"""The test of record, and the bundled models: python -m recipes.record train|score DATA [MODEL...]
 
-MODEL is `default` or `everyday`. A first stage trains without any test fold. A second stage then gives folds 1, 2 and
-10 each a model that never heard them. Fold 10's is written into the package; it gives up the tuning folds' recorded
-clips to calibrate on. A stopped run resumes.
+MODEL is `default` or `everyday`. `train` gives folds 1, 2 and 10 each a network that never heard them. `score` tests
+them, and writes fold 10's into the package; that one gives up the tuning folds' recorded clips to calibrate on.
 """
 
 import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from earmark.atomic import write_json
-from earmark.data.features import Indices
 from earmark.data.splits import apart_from
 from earmark.fitting.clip_scores import predict
 from earmark.fitting.event_tuning import Tuning
@@ -22,70 +18,58 @@ from earmark.model.file import ModelFile, write_model_file
 from earmark.model.model import Model
 from earmark.model.registry import bundled_path
 from earmark.sinks.scores import run_text
-from earmark.training.architectures import ARCHITECTURES
+from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.loop import Schedule
-from earmark.training.trainer import Plan, package_network, train_network
+from earmark.training.scenes.losses import LossWeights
+from earmark.training.trainer import Plan, package_network
 from recipes.classes import EVERYDAY, URBAN
-from recipes.corpus import RUNS, SPLITS, Corpus
-from recipes.scene_bank import SceneBank
+from recipes.corpus import SPLITS, Corpus
+from recipes.networks import Job, train_all
 
 BUNDLED_FOLD = "10"
+SCENES = 400_000
 _CREDIT = (
-    "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); the places, ambience and music that the model card "
-    "lists, by their recordists; taught by EfficientAT (Florian Schmid, MIT)"
+    "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); the places, ambience and music that the model "
+    "card lists, by their recordists; taught by EfficientAT (Florian Schmid, MIT)"
 )
-_SCHEDULE = Schedule(1, 64, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True, accelerated=True)
+_SCHEDULE = Schedule(200, 512, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True, accelerated=True)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    architecture: str
+    architecture: Architecture
     classes: list[str]
-    first_stage: Schedule
-    second_stage: Schedule
-    tuning: Tuning
 
 
 RECIPES = {
     "default": Recipe(
-        "compact", [*URBAN], replace(_SCHEDULE, epochs=100), replace(_SCHEDULE, epochs=60, learning_rate=0.004), Tuning()
+        replace(ARCHITECTURES["compact"], schedule=_SCHEDULE, loss_weights=LossWeights(), tuning=Tuning()), [*URBAN]
     ),
     "everyday": Recipe(
-        "wide",
+        replace(ARCHITECTURES["wide"], schedule=_SCHEDULE, loss_weights=LossWeights(), tuning=Tuning()),
         [*URBAN, *EVERYDAY],
-        replace(_SCHEDULE, epochs=100),
-        replace(_SCHEDULE, epochs=30, learning_rate=0.003),
-        Tuning(),
     ),
 }
 
 
-def training_clips(corpus: Corpus, test_folds: list[str]) -> Indices:
-    training = corpus.training(test_folds, calibrated=BUNDLED_FOLD in test_folds)
-    return apart_from(corpus.features, training, corpus.in_folds(test_folds))
+def job_of(name: str, fold: str) -> Job:
+    recipe = RECIPES[name]
+    return Job(f"{name}-{fold}", recipe.architecture, recipe.classes, [fold], fold == BUNDLED_FOLD, int(fold))
 
 
-def train_stage(corpus: Corpus, bank: SceneBank, name: str, fold: str | None, start: ModelFile | None) -> ModelFile:
-    """The first stage has no fold. The second draws the clips that are new to it twice as often."""
-    recipe, first = RECIPES[name], training_clips(corpus, SPLITS["test_folds"])
-    training = training_clips(corpus, [fold]) if fold else first
+def packaged(job: Job, corpus: Corpus) -> ModelFile:
+    """Before calibration."""
+    training = apart_from(corpus.features, job.training(corpus), corpus.in_folds(job.test_folds))
     plan = Plan(
-        replace(ARCHITECTURES[recipe.architecture], schedule=recipe.second_stage if fold else recipe.first_stage),
+        job.architecture,
         corpus.features,
         training,
-        training[:0],
-        seed=int(fold or 0),
-        start=start,
+        corpus.validation() if job.calibrated else training[:0],
         credit=f"{corpus.urbansound.credit}; {corpus.esc50.credit}; {_CREDIT}",
         licence=corpus.urbansound.licence,
-        scenes=bank.of(training, favoured=np.setdiff1d(training, first)),
-        classes=recipe.classes,
+        classes=job.classes,
     )
-    folder = RUNS / name / (f"fold-{fold}" if fold else "first-stage")
-    network = train_network(plan, folder)[0]
-    file = package_network(network, replace(plan, validation=corpus.validation()) if fold == BUNDLED_FOLD else plan)
-    write_model_file(file, folder / "raw.earmark")
-    return file
+    return package_network(job.load(), plan)
 
 
 def finished(raw: ModelFile, corpus: Corpus, tuning: Tuning) -> ModelFile:
@@ -99,21 +83,27 @@ def urban_classes_of(file: ModelFile) -> Model:
     return Model(replace(file, spec=spec, head=file.head.select(range(count)), rules=file.rules[:count]))
 
 
-def main(data: Path, name: str, folds: list[str]) -> None:
-    corpus, recipe = Corpus(data), RECIPES[name]
-    bank = SceneBank(corpus)
-    start, results = train_stage(corpus, bank, name, None, None), {}
-    for fold in folds:
-        file = train_stage(corpus, bank, name, fold, start)
+def score(name: str, corpus: Corpus) -> None:
+    architecture, results = RECIPES[name].architecture, {}
+    for fold in SPLITS["test_folds"]:
+        file = packaged(job_of(name, fold), corpus)
         if fold == BUNDLED_FOLD:
-            file = finished(file, corpus, recipe.tuning)
+            file = finished(file, corpus, architecture.tuning)
             write_model_file(file, bundled_path(name))
         results[fold] = FoldResult(predict(urban_classes_of(file), corpus.features, corpus.in_folds([fold])), [])
-    if set(folds) == set(SPLITS["test_folds"]):
-        summary = summarise(recipe.architecture, recipe.first_stage.epochs + recipe.second_stage.epochs, results)
-        write_json(Path(f"results/record-{name}.json"), asdict(replace(summary, curves={})))
-        print(run_text(summary))
+    summary = summarise(architecture.name, architecture.schedule.epochs, results)
+    write_json(Path(f"results/record-{name}.json"), asdict(replace(summary, curves={})))
+    print(run_text(summary))
+
+
+def main(step: str, data: Path, names: list[str]) -> None:
+    corpus = Corpus(data)
+    if step == "train":
+        train_all(corpus, [job_of(name, fold) for name in names for fold in SPLITS["test_folds"]], SCENES)
+        return
+    for name in names:
+        score(name, corpus)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:] or SPLITS["test_folds"])
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:] or list(RECIPES))

@@ -1,4 +1,4 @@
-"""The one bank of scenes behind every bundled model. Each training takes only the scenes whose clips it may hear."""
+"""A bank of scenes for several trainings. Each takes only the scenes whose clips it may hear."""
 
 from dataclasses import replace
 
@@ -8,22 +8,21 @@ from earmark.audio.frontend import STREAMING_FRONT_END
 from earmark.data.features import Indices, load_features
 from earmark.training.scenes.mixing import Mixing
 from earmark.training.scenes.sampling import Sampler, clip_odds
-from earmark.training.scenes.selection import Scenes, make_scenes
+from earmark.training.scenes.selection import make_scenes
 from earmark.training.scenes.targets import TeacherClass
 from earmark.training.teachers import load_teacher
 from recipes.classes import EVERYDAY, URBAN
 from recipes.corpus import RUNS, Corpus
 from recipes.make_splits import read_rows
 
-SCENES = 144_000
 _SHARES = {"urbansound": 0.44, "esc50": 0.15, "places": 0.31, "background": 0.04, "gunshots": 0.02, "generated": 0.04}
 _RECORDED_WEIGHT = 1.5  # against a rebuilt clip
 
 
 class SceneBank:
-    def __init__(self, corpus: Corpus, count: int = SCENES) -> None:
-        indices = self._indices = corpus.training([], calibrated=False)
-        waveforms = load_features(corpus.with_one_codec(indices), STREAMING_FRONT_END, RUNS / "features", waveforms=True)
+    def __init__(self, corpus: Corpus, indices: Indices, count: int) -> None:
+        self.indices, coded = indices, corpus.with_one_codec(indices)
+        waveforms = self.waveforms = load_features(coded, STREAMING_FRONT_END, RUNS / "features", waveforms=True)
         clips, sets = waveforms.clips, corpus.sets[indices]
         kinds = np.where(np.isin(sets, list(_SHARES)), sets, "places")
         kinds[np.isin(sets, ["speech", "ambience", "music"])] = "background"
@@ -40,9 +39,4 @@ class SceneBank:
             label: TeacherClass([names.index(name) for name in known.audioset], known.sure_score)
             for label, known in EVERYDAY.items()
         }
-        self._scenes = replace(scenes, teacher_classes=taught)
-
-    def of(self, training: Indices, favoured: Indices | None = None) -> Scenes:
-        """Both are indices of the corpus's clips."""
-        scenes = self._scenes.only_of(np.isin(self._indices, training))
-        return scenes if favoured is None else scenes.favouring(np.isin(self._indices, favoured))
+        self.scenes = replace(scenes, teacher_classes=taught)

@@ -1,4 +1,4 @@
-"""What each part of the recipe is worth, on the tuning folds: python -m recipes.tune DATA [VARIANT...]
+"""What each choice of the recipe is worth, on the tuning folds: python -m recipes.tune train|score DATA [VARIANT...]
 
 One short training per variant, without the test folds and the tuning folds.
 """
@@ -15,37 +15,43 @@ from earmark.model.file import ModelFile
 from earmark.model.rules import Rule
 from earmark.model.scorer import Scorer
 from earmark.model.spec import Spec
-from earmark.training.architectures import ARCHITECTURES, Architecture
-from earmark.training.network import Network
+from earmark.training.architectures import ARCHITECTURES
+from earmark.training.loop import Schedule
 from earmark.training.scenes.losses import LossWeights
-from earmark.training.trainer import Plan, train_network
-from recipes.classes import URBAN
-from recipes.corpus import RUNS, SPLITS, Corpus
-from recipes.scene_bank import SceneBank
+from recipes.classes import EVERYDAY, URBAN
+from recipes.corpus import SPLITS, Corpus
+from recipes.networks import Job, train_all
 
-SCENES = 60_000
+SCENES = 160_000
+_SCHEDULE = Schedule(40, 512, 64, 0.01, one_cycle=True, weight_decay=0.1, muon=True, accelerated=True)
 _PIECE_STEPS, _FALSE_PIECES = 22, 3  # 4 s, and about one an hour
-
-
-def variant(weights: dict[str, float] | None = None, **changes: float) -> Architecture:
-    compact = ARCHITECTURES["compact"]
-    schedule = replace(compact.schedule, epochs=20, batch_size=64, part_size=64, accelerated=True, muon=True)
-    return replace(compact, schedule=replace(schedule, **changes), loss_weights=LossWeights(**weights or {}))
-
-
-VARIANTS = {
-    "muon": variant(),
-    "adamw": variant(muon=False),
-    "more-teacher": variant({"teacher_embedding": 12, "teacher_scores": 1}),
+_WEIGHTS = {
+    "teacher-4": LossWeights(),
+    "teacher-16": LossWeights(teacher_embedding=16, teacher_scores=1.2),
+    "teacher-64": LossWeights(teacher_embedding=64, teacher_scores=5),
+    "teacher-16-soft": LossWeights(0.4, 0.4, 0.6, 16, 1.2, soft_labels=0.8),
+    "teacher-64-soft": LossWeights(0.4, 0.4, 0.6, 64, 5, soft_labels=0.8),
 }
+JOBS = [
+    Job(
+        f"{architecture}-{name}",
+        replace(ARCHITECTURES[architecture], schedule=_SCHEDULE, loss_weights=weights),
+        classes,
+        [*SPLITS["tuning_folds"], *SPLITS["test_folds"]],
+    )
+    for architecture, classes in (("compact", [*URBAN]), ("wide", [*URBAN, *EVERYDAY]))
+    for name, weights in _WEIGHTS.items()
+]
 
 
-def measure(network: Network, corpus: Corpus, labels: list[str]) -> dict[str, float]:
+def measure(job: Job, corpus: Corpus) -> dict[str, float]:
     """`recall` is the share of tuning clips that pass when each class may fire about once an hour in the places."""
-    compact, features = ARCHITECTURES["compact"], corpus.features
-    spec = Spec(compact.name, labels, compact.front_end, compact.windowing)
-    file = ModelFile(spec, b"", network.head(len(labels)), (Rule(faint_dbfs=-90),) * len(labels))
-    scorer = Scorer(file, torch.no_grad(lambda frames: network.embed(torch.tensor(frames)[None, None])[0, ..., 0].T.numpy()))
+    network, labels, features = job.load(), job.classes, corpus.features
+    spec = Spec(job.architecture.name, labels, job.architecture.front_end, job.architecture.windowing)
+    file = ModelFile(spec, b"", network.head(len(labels)), (Rule(),) * len(labels))
+    scorer = Scorer(
+        file, torch.no_grad(lambda frames: network.embed(torch.tensor(frames)[None, None])[0, ..., 0].T.numpy())
+    )
     tuning, places = corpus.in_folds(SPLITS["tuning_folds"]), corpus.beside_urbansound("validation")
     truths = np.array([labels.index(corpus.clips[index].label) for index in tuning])
     right = np.array([scorer.clip_logits(features.of(index))[: len(URBAN)].argmax() for index in tuning]) == truths
@@ -60,16 +66,16 @@ def measure(network: Network, corpus: Corpus, labels: list[str]) -> dict[str, fl
     return {name: round(float(value), 4) for name, value in {**figures, "recall": np.mean(recalls)}.items()}
 
 
-def main(data: Path, names: list[str]) -> None:
-    corpus, labels = Corpus(data), list(URBAN)
-    training = corpus.training([*SPLITS["tuning_folds"], *SPLITS["test_folds"]], calibrated=False)
-    scenes = SceneBank(corpus, SCENES).of(training)
-    for name in names:
-        plan = Plan(VARIANTS[name], corpus.features, training, training[:0], scenes=scenes, classes=labels)
-        result = measure(train_network(plan, RUNS / "tune" / name)[0], corpus, labels)
-        write_json(Path("results/tuning", f"{name}.json"), result)
-        print(name, result)
+def main(step: str, data: Path, names: list[str]) -> None:
+    corpus, jobs = Corpus(data), [job for job in JOBS if job.name in names or not names]
+    if step == "train":
+        train_all(corpus, jobs, SCENES)
+        return
+    for job in jobs:
+        result = measure(job, corpus)
+        write_json(Path("results/tuning", f"{job.name}.json"), result)
+        print(job.name, result, flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or list(VARIANTS))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:])

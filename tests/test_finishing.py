@@ -56,7 +56,9 @@ def test_tuning_keeps_the_real_events_and_drops_the_false_ones():
     scores, blips, drone = bumps((0.9, 15)), bumps(*[(0.97, 1)] * 5), bumps((0.45, 60))
     truth = [Annotation(39.5 * STEP_S, 54.5 * STEP_S, "a")]
     negatives = [(part[:, None], *clips_of(["other"])) for part in (blips, drone, np.zeros(20_000))]
-    (rule,) = event_tuning.tune_rules({"a": Rule()}, [(scores[:, None], truth)], negatives, STEP_S, event_tuning.Tuning())
+    (rule,) = event_tuning.tune_rules(
+        {"a": Rule()}, [(scores[:, None], truth)], negatives, STEP_S, event_tuning.Tuning()
+    )
     longer_drone = bumps((0.45, 6000))
     counts = [len(event_steps(part, rule, STEP_S)[0]) for part in (scores, blips, drone, longer_drone)]
     assert counts == [1, 0, 0, 1]

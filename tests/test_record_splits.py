@@ -29,7 +29,9 @@ def corpus(tmp_path_factory):
     write(data / "UrbanSound8K/rebuilt.txt", [urban[3][0]])
     esc50 = [(f"{name}.wav", *row) for name, row in ESC50.items()]
     write(data / "ESC-50/meta/esc50.csv", ("filename", "fold", "category", "src_file"), *esc50)
-    for path in [f"UrbanSound8K/audio/fold{row[2]}/{row[0]}" for row in urban] + [f"ESC-50/audio/{row[0]}" for row in esc50]:
+    for path in [f"UrbanSound8K/audio/fold{row[2]}/{row[0]}" for row in urban] + [
+        f"ESC-50/audio/{row[0]}" for row in esc50
+    ]:
         write(data / path)
     speech = [("speech/heard", "new"), ("speech/unheard", HELD_GROUP), ("speech/checked", VALIDATION_GROUP)]
     write(data / "background/sources.tsv", ("file", "group"), *speech, separator="\t")
@@ -49,7 +51,7 @@ def test_the_bundled_model_hears_no_test_clip_and_is_tuned_on_clips_that_it_neve
     assert names(corpus, corpus.beside_urbansound("test")) >= {"held out", "unheard", "test"}
 
 
-def test_the_first_stage_hears_no_test_fold(corpus):
+def test_a_model_hears_none_of_its_test_folds(corpus):
     assert not names(corpus, corpus.training(SPLITS["test_folds"], calibrated=True)) & {"101", "102", "110"}
     assert SPLITS["test_folds"] == ["1", "2", "10"]
 

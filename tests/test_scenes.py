@@ -59,7 +59,9 @@ def test_the_steps_of_a_brief_sound_are_where_its_frames_are(tmp_path):
 
 def test_two_sounds_are_both_present_and_the_teacher_hears_that_very_mix(tmp_path):
     clips = [clip("low", LOW), clip("high", HIGH, more_labels=("whistle",))]
-    bank = scenes_of(clips, tmp_path, replace(PLAIN, second_sound=0.7, second_sound_db=(-2, 2)), teacher=PitchTeacher(b"")).bank
+    bank = scenes_of(
+        clips, tmp_path, replace(PLAIN, second_sound=0.7, second_sound_db=(-2, 2)), teacher=PitchTeacher(b"")
+    ).bank
     window = Labeller(clips, ["low", "high", "whistle"], {}).targets(bank).window
     drawn = np.stack([(bank["clips"] == number).any(axis=1) for number in (0, 1, 1)], axis=1)
     assert 5 < drawn.all(axis=1).sum() < 25
@@ -113,6 +115,8 @@ def test_a_bank_resumes_to_the_same_scenes_and_is_never_reused_for_other_audio(t
 @pytest.mark.filterwarnings("ignore:'audioop' is deprecated")
 def test_a_law_is_as_noisy_as_the_real_codec():
     audioop, samples = pytest.importorskip("audioop"), LOW.astype(np.float32)
-    real = np.frombuffer(audioop.alaw2lin(audioop.lin2alaw(np.int16(samples * 2**15).tobytes(), 2), 2), np.int16) / 2**15
+    real = (
+        np.frombuffer(audioop.alaw2lin(audioop.lin2alaw(np.int16(samples * 2**15).tobytes(), 2), 2), np.int16) / 2**15
+    )
     ours = transforms.a_law(samples, np.random.default_rng(0))
     assert 0.5 < np.std(ours - samples) / np.std(real - samples) < 1.5

@@ -200,7 +200,7 @@ def test_train_resumes_but_never_from_a_training_on_other_audio(class_folders, t
         return (tmp_path / name).read_bytes()
 
     def stop(name):
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             stop_after_each_epoch(patch)
             train(name)
 
@@ -243,7 +243,9 @@ def test_a_researcher_passes_a_network_and_a_learning_rate(class_folders, tmp_pa
 def test_a_teacher_and_a_sites_background_reach_the_training(cli, class_folders, tmp_path, monkeypatch):
     teacher = nn.Sequential(nn.AdaptiveAvgPool2d((128, 1)), nn.Flatten(), nn.Linear(128, 8), nn.ReLU(), nn.Linear(8, 5))
     shapes = ({3: "frames"},)
-    torch.onnx.export(teacher.eval(), (torch.zeros(1, 1, 128, 200),), tmp_path / "t.onnx", dynamic_shapes=shapes, external_data=False)
+    torch.onnx.export(
+        teacher.eval(), (torch.zeros(1, 1, 128, 200),), tmp_path / "t.onnx", dynamic_shapes=shapes, external_data=False
+    )
     (site := tmp_path / "site").mkdir()
     soundfile.write(site / "night.flac", np.random.default_rng(0).normal(0, 0.01, 8000 * 300), 8000)
     tasks = []

@@ -63,7 +63,9 @@ def test_stopped_training_keeps_the_old_model(spawn, folder, number):
         "import signal; from earmark.cli import main; from earmark.training import loop; "
         f"loop._learning_rate = lambda *_: signal.raise_signal({int(number)}); main.entry()"
     )
-    process = spawn(sys.executable, "-c", signal_at_first_step, "train", "sounds", "--epochs", 1, "-o", "old.earmark", stderr=PIPE)
+    process = spawn(
+        sys.executable, "-c", signal_at_first_step, "train", "sounds", "--epochs", 1, "-o", "old.earmark", stderr=PIPE
+    )
     errors = process.communicate(timeout=120)[1]
     assert (folder / "old.earmark").read_text() == "precious"
     assert [path.name for path in folder.glob(".*")] == [".old.earmark.training"]  # from which it resumes

@@ -76,7 +76,9 @@ def train(
     if all_data:
         generated = np.array([plan.features.clips[index].generate is not None for index in plan.validation], bool)
         everything = np.concatenate([plan.training, plan.validation[~generated], held_out])
-        file = train_model(replace(plan, training=everything, validation=everything[:0]), folder / "second", finishing).file
+        file = train_model(
+            replace(plan, training=everything, validation=everything[:0]), folder / "second", finishing
+        ).file
     write_model_file(file, path)
     for part in (folder / "first", folder / "second", folder):
         clear_folder(part)

@@ -152,7 +152,10 @@ def add_training_options(command: argparse.ArgumentParser) -> None:
         help="default: the architecture's own; an epoch of compact is 100 batches",
     )
     command.add_argument(
-        "--learning-rate", type=float, metavar="RATE", help="the highest of the schedule (default: the architecture's own)"
+        "--learning-rate",
+        type=float,
+        metavar="RATE",
+        help="the highest of the schedule (default: the architecture's own)",
     )
     command.add_argument("--teacher", type=Path, metavar="FILE", help="EfficientAT's ONNX or YAMNet's TFLite file")
     command.add_argument(

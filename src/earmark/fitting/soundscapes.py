@@ -47,7 +47,9 @@ def make_soundscapes(clips: Sequence[Clip], ambiences: Sequence[Clip], count: in
             event = Annotation(start / RATE_HZ, (start + len(sound)) / RATE_HZ, label)
             overlapping = [other.label for other in events if other.onset < event.offset and event.onset < other.offset]
             if len(overlapping) < _MOST_AT_ONCE and label not in overlapping:
-                samples[start : start + len(sound)] += sound * _AMBIENCE_RMS / rms(sound) * amplitude(rng.uniform(6, 30))
+                samples[start : start + len(sound)] += (
+                    sound * _AMBIENCE_RMS / rms(sound) * amplitude(rng.uniform(6, 30))
+                )
                 events.append(event)
             if len(events) == _EVENT_COUNT:
                 break

@@ -24,7 +24,9 @@ class Checkpoint:
     def save(self, model: nn.Module, optimiser: Optimiser, curves: Curves, best: dict[str, Tensor]) -> None:
         sections = {"model": model.state_dict(), "best": best, **optimiser.state()}
         arrays = {
-            f"{section}/{name}": value.cpu().numpy() for section, part in sections.items() for name, value in part.items()
+            f"{section}/{name}": value.cpu().numpy()
+            for section, part in sections.items()
+            for name, value in part.items()
         }
         with replacing(self.path) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, key=self.key, curves=json.dumps(curves), **arrays)

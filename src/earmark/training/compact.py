@@ -110,8 +110,8 @@ def _rename_format_1_weights(_network: nn.Module, state: dict[str, Tensor], *_: 
 
 
 def wide(class_count: int) -> Compact:
-    """The same design with eight times the parameters, for many classes and no microcontroller."""
-    return Compact(class_count, (24, 48, 80, 128, 256), expanded_channels=512)
+    """The same design with twelve times the parameters, for many classes and no microcontroller."""
+    return Compact(class_count, (24, 48, 80, 128, 256), expanded_channels=1024)
 
 
 def load_compact(file: ModelFile, labels: Sequence[str]) -> Compact:

@@ -25,7 +25,9 @@ _VALIDATION_SEED = 2**21  # the generated sounds of training count up from 0
 
 
 class Experiment:
-    def __init__(self, data: DataSet, settings: Settings, architecture: Architecture, cache: Path | None = None) -> None:
+    def __init__(
+        self, data: DataSet, settings: Settings, architecture: Architecture, cache: Path | None = None
+    ) -> None:
         self.architecture, self._settings, self._data = architecture, settings, data
         self._teacher = settings.loaded_teacher
         self.clips = data.clips

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from earmark.fitting.run_scores import Curves
+from earmark.parallel import prefetched
 from earmark.training.checkpoint import Checkpoint
 from earmark.training.network import Network
 from earmark.training.optimiser import Optimiser
@@ -30,7 +31,7 @@ class Schedule:
     muon: bool = False
     """The hidden layers' matrices take Muon's orthogonalised steps, and only the other weights AdamW's."""
     accelerated: bool = False
-    """In bfloat16 and compiled. That needs a C++ compiler, and pays in long runs on processors that have bfloat16."""
+    """In bfloat16, and on a CPU also compiled. That pays in long runs on hardware that has bfloat16."""
 
 
 class Task(nn.Module):
@@ -62,7 +63,9 @@ def fit(
     device = best_device()
     both = nn.ModuleList([network, task]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(both, network.hidden_matrices() if schedule.muon else [], schedule.weight_decay)
-    loss_of = torch.compile(task.loss, dynamic=False) if schedule.accelerated else task.loss
+    on_cpu = device.type == "cpu"
+    loss_of = torch.compile(task.loss, dynamic=False) if schedule.accelerated and on_cpu else task.loss
+    part_size = schedule.part_size if on_cpu else schedule.batch_size
     curves, best = checkpoint.restore(both, optimiser) if checkpoint else ([], {})
     steps = task.steps_per_epoch
     with tqdm(None, "training", schedule.epochs * steps, False, initial=len(curves) * steps, disable=None) as progress:
@@ -71,9 +74,9 @@ def fit(
             torch.manual_seed(int(rng.integers(2**31)))
             both.train()
             total_loss = torch.zeros((), device=device)
-            for step, batch in enumerate(task.epoch(rng), epoch * steps):
-                part_size = schedule.part_size if device.type == "cpu" else schedule.batch_size
-                for part in zip(*(torch.split(tensor.to(device), part_size) for tensor in batch), strict=True):
+            batches = (tuple(tensor.to(device) for tensor in batch) for batch in task.epoch(rng))
+            for step, batch in enumerate(batches if on_cpu else prefetched(batches), epoch * steps):
+                for part in zip(*(torch.split(tensor, part_size) for tensor in batch), strict=True):
                     with torch.autocast(device.type, torch.bfloat16, schedule.accelerated):
                         loss = loss_of(network, part) * (len(part[0]) / len(batch[0]))
                     loss.backward()  # type: ignore[no-untyped-call]

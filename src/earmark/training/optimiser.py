@@ -24,7 +24,9 @@ class Optimiser:
         # Muon takes only matrices, so it gets views that share each kernel's memory.
         self._views = [_as_matrix(weight.detach()) for weight in muon_weights]
         if muon_weights:
-            self._parts["muon"] = torch.optim.Muon(self._views, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw")
+            self._parts["muon"] = torch.optim.Muon(
+                self._views, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"
+            )
 
     def step(self, learning_rate: float) -> None:
         for view, weight in zip(self._views, self._muon_weights, strict=True):

@@ -98,7 +98,9 @@ class RunFolder:
         stored, described = self._stored, self._described
         # The data is the same if its frames are, or its files: another processor rounds the frames differently.
         ignored = {"files", "data"} if stored.get("files") == described.get("files") else {"files"}
-        if stored and (changed := [key for key in described if key not in ignored and stored.get(key) != described[key]]):
+        if stored and (
+            changed := [key for key in described if key not in ignored and stored.get(key) != described[key]]
+        ):
             raise DataError(f"{self.path}: this run was started with other {' and '.join(changed)}; name a new folder")
 
 

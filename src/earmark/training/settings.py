@@ -86,4 +86,6 @@ def _with_own_network(architecture: Architecture, own: nn.Module | Callable[[int
             raise ModelError(f"{needed}; for a batch of 2 it gives {shape}")
         return network
 
-    return replace(architecture, name="own", build=build, windowing=replace(architecture.windowing, embedding_frames=size))
+    return replace(
+        architecture, name="own", build=build, windowing=replace(architecture.windowing, embedding_frames=size)
+    )

@@ -93,7 +93,9 @@ def train_network(plan: Plan, folder: Path) -> tuple[Network, Curves]:
 def make_task(plan: Plan, network: Network, folder: Path) -> Task:
     architecture, schedule = plan.architecture, plan.architecture.schedule
     if not architecture.mixing:
-        return Patches(plan.features, plan.training, plan.labels, schedule.batch_size, architecture.windowing.window_frames)
+        return Patches(
+            plan.features, plan.training, plan.labels, schedule.batch_size, architecture.windowing.window_frames
+        )
     count = min(_MOST_SCENES, schedule.epochs * SceneTask.steps_per_epoch * schedule.batch_size // _SHOWINGS_PER_SCENE)
     scenes = plan.scenes or make_scenes(
         even_sampler([plan.features.clips[index] for index in plan.training], architecture.front_end, count),
@@ -113,7 +115,14 @@ def package_network(network: Network, plan: Plan) -> ModelFile:
     heard = np.concatenate([plan.training, plan.validation])
     seen = seen_marks(features, heard, plan.start.spec.seen if plan.start else "")
     spec = Spec(
-        architecture.name, plan.labels, architecture.front_end, architecture.windowing, {}, seen, plan.credit, plan.licence
+        architecture.name,
+        plan.labels,
+        architecture.front_end,
+        architecture.windowing,
+        {},
+        seen,
+        plan.credit,
+        plan.licence,
     )
     rng = np.random.default_rng(plan.seed)
     sample, size = rng.permutation(plan.training)[:_RANGE_PATCHES], architecture.windowing.window_frames

@@ -32,6 +32,8 @@ def run(arguments: Namespace) -> int:
     from earmark.sinks.scores import run_text
 
     settings = options.training_settings(arguments)
-    result = earmark.crossval(arguments.data, arguments.output, folds=arguments.folds, split=arguments.split, **settings)
+    result = earmark.crossval(
+        arguments.data, arguments.output, folds=arguments.folds, split=arguments.split, **settings
+    )
     write_summary(None, arguments.format, run_text(result.summary), result.summary)
     return 0

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from earmark.parallel import ordered_map
+from earmark.parallel import can_fork, ordered_map
+from earmark.processes import forked_map
 from earmark.training.compact import WINDOWING
 from earmark.training.scenes.mixing import Mixing
 from earmark.training.scenes.sampling import Sampler
@@ -61,5 +62,6 @@ def fill_bank(folder: Path, count: int, sampler: Sampler, mixing: Mixing, teache
         missing = range(file.tell() // chunk_bytes, -(-count // _CHUNK_SCENES))
         if missing:
             file.truncate(missing.start * chunk_bytes)
-        file.writelines(tqdm(ordered_map(chunk, missing), "mixing scenes", len(missing), False, disable=None))
+        chunks = forked_map(chunk, missing) if can_fork() else ordered_map(chunk, missing)
+        file.writelines(tqdm(chunks, "mixing scenes", len(missing), False, disable=None))
     return np.asarray(np.memmap(path, record, "r", shape=count))

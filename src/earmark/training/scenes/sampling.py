@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
@@ -71,7 +70,7 @@ class Sampler:
             filling = "constant"
             if spare > 0:
                 first, end = self._entering_or_leaving(rng, first, end, centre * hop_samples, hop_samples)
-        piece = torch.tensor(samples[first:end]).float().numpy() / np.float32(np.sqrt(peak_power))
+        piece = samples[first:end].astype(np.float32) / np.float32(np.sqrt(peak_power))
         return np.pad(piece, (first - start, start + sample_count - end), filling)
 
     @staticmethod
@@ -83,6 +82,6 @@ class Sampler:
 
     def _measure(self, index: int, hops: NDArray[np.float16]) -> tuple[float, Indices]:
         if index not in self._loudness:
-            power = torch.tensor(hops).float().var(dim=1).numpy() + 1e-14
+            power = hops.astype(np.float32).var(axis=1) + 1e-14
             self._loudness[index] = float(power.max()), np.flatnonzero(power >= power.max() * ACTIVE_SHARE)
         return self._loudness[index]

@@ -43,7 +43,11 @@ def make_scene(sampler: Sampler, mixing: Mixing, rng: np.random.Generator) -> Sc
     powers = np.zeros((MOST_SOUNDS, WINDOWING.window_frames, front_end.mel_bands), np.float32)
     active = np.zeros(powers.shape[:2], bool)
     samples = np.zeros(_SCENE_SAMPLES, np.float32)
-    layers = ((1.0, (0.0, 0.0)), (mixing.second_sound, mixing.second_sound_db), (mixing.background, mixing.background_db))
+    layers = (
+        (1.0, (0.0, 0.0)),
+        (mixing.second_sound, mixing.second_sound_db),
+        (mixing.background, mixing.background_db),
+    )
     for layer, (probability, gains_db) in enumerate(layers):
         if rng.random() < probability:
             is_background = layer == MOST_SOUNDS - 1

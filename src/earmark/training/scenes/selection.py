@@ -31,19 +31,17 @@ class Scenes:
     clips: Sequence[Clip]
     """What the bank's clip numbers stand for."""
     rows: Indices
-    """No other scene is ever read. A row that is here twice is drawn twice as often."""
+    """No other scene is ever read."""
     teacher_classes: Mapping[str, TeacherClass] = field(default_factory=dict)
 
     def only_of(self, allowed: NDArray[np.bool_]) -> "Scenes":
         """The scenes in which every sound comes from an allowed clip."""
         return replace(self, rows=self.rows[np.append(allowed, True)[self.bank["clips"][self.rows]].all(axis=1)])
 
-    def favouring(self, favoured: NDArray[np.bool_]) -> "Scenes":
-        """Scenes whose first sound is from one of these clips are drawn twice as often."""
-        return replace(self, rows=np.concatenate([self.rows, self.rows[favoured[self.bank["clips"][self.rows, 0]]]]))
 
-
-def make_scenes(sampler: Sampler, count: int, mixing: Mixing, teacher: Teacher | None, seed: int, folder: Path) -> Scenes:
+def make_scenes(
+    sampler: Sampler, count: int, mixing: Mixing, teacher: Teacher | None, seed: int, folder: Path
+) -> Scenes:
     bank = fill_bank(folder, count, sampler, mixing, teacher, seed)
     return Scenes(bank, bank_key(sampler, mixing, teacher, seed), sampler.waveforms.clips, np.arange(count))
 
