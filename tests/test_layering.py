@@ -4,7 +4,20 @@ from tests.conftest import ROOT
 
 LAYERS = [
     *("limits", "errors", "redact", "parallel", "processes", "atomic"),
-    *("audio", "model", "store", "data", "fitting", "training", "exporting", "sinks", "reviewing", "monitoring", "api", "cli"),
+    *(
+        "audio",
+        "model",
+        "store",
+        "data",
+        "fitting",
+        "training",
+        "exporting",
+        "sinks",
+        "reviewing",
+        "monitoring",
+        "api",
+        "cli",
+    ),
 ]
 
 

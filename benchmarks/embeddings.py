@@ -1,0 +1,51 @@
+"""What a linear head gets from each embedding: python -m benchmarks.embeddings DATA [MODEL...]
+
+On ESC-50 it is fitted to folds 1 to 3 and tested on 4 and 5. The peers also get one on UrbanSound8K for each test fold.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import earmark
+from benchmarks.peer_models import PEERS, Peer, linear_head
+from benchmarks.timing import save
+from recipes.corpus import SPLITS, Corpus
+from recipes.record import RECIPES
+
+_STRENGTHS = (0.001, 0.01, 0.1, 1)
+
+
+def accuracies(vectors: np.ndarray, truths: np.ndarray, folds: np.ndarray, tuning: list, tests: list) -> list[float]:
+    """The head's strength is chosen on the folds `tuning`, with no test fold among its training clips."""
+
+    def accuracy(tested: list[str], unused: list[str], strength: float) -> float:
+        training, test = ~np.isin(folds, [*tested, *unused]), np.isin(folds, tested)
+        return linear_head(vectors[training], truths[training], strength).score(vectors[test], truths[test])
+
+    best = max(_STRENGTHS, key=lambda strength: accuracy(tuning, np.ravel(tests).tolist(), strength))
+    return [round(accuracy(tested, [], best), 4) for tested in tests]
+
+
+def measure(name: str, corpus: Corpus) -> dict:
+    def probe(source: str, tuning: list[str], tests: list[list[str]]) -> list[float]:
+        indices = np.flatnonzero(corpus.sets == source)
+        if name in PEERS:
+            vectors = Peer(name, corpus).vectors(indices)
+        else:
+            model = earmark.load(name)
+            vectors = np.array([model.embed(corpus.clips[index].path).vectors.mean(axis=0) for index in indices])
+        return accuracies(vectors, corpus.published_labels[indices], corpus.folds[indices], tuning, tests)
+
+    figures = {"esc50": probe("esc50", ["3"], [SPLITS["esc50_held_out_folds"]])[0]}
+    if name in PEERS:
+        folds = probe("urbansound", SPLITS["tuning_folds"], [[fold] for fold in SPLITS["test_folds"]])
+        figures |= {"urbansound": dict(zip(SPLITS["test_folds"], folds, strict=True)), "mean": round(np.mean(folds), 4)}
+    return figures
+
+
+if __name__ == "__main__":
+    loaded = Corpus(Path(sys.argv[1]))
+    for model_name in sys.argv[2:] or [*RECIPES, *PEERS]:
+        save(f"embedding-{model_name}", measure(model_name, loaded))
