@@ -2,18 +2,20 @@
 
 import itertools
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
-from recipes.soundscapes import RATE_HZ, samples_of
 
+from earmark.data.generated import RATE_HZ
 from earmark.data.published import read_urbansound8k
+from earmark.fitting.soundscapes import samples_of
 from tests.sounds import encode, pcm
 
 FOLDER = Path("runs/inputs")
-EARMARK = Path(".venv/bin/earmark")
+EARMARK = Path(sys.executable).with_name("earmark")
 _CODECS = {"mp3": "libmp3lame", "m4a": "aac", "opus": "libopus", "flac": "flac"}
 _PIECE_MINUTES = 10
 

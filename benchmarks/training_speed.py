@@ -1,13 +1,13 @@
-"""Time per patch of all six architectures, to train and to run, and the paper's network beside Keras."""
+"""Time per patch of each architecture, to train and to run, and the paper's network beside Keras."""
 
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from earmark.training.generated import noise_clips
 
-from benchmarks.speed import PEERS
+from benchmarks.speed import PAPER_STACK
 from benchmarks.timing import median_s, run, save
 from earmark.data.features import load_features
 from earmark.data.published import read_urbansound8k
@@ -17,23 +17,23 @@ from earmark.training.architectures import ARCHITECTURES, Architecture
 from earmark.training.baselines.patches import cut_patches
 from earmark.training.loop import fit
 from earmark.training.to_onnx import package
-from earmark.training.trainer import Plan, make_lesson
+from earmark.training.trainer import Plan, make_task
 
-PATCHES = {"compact": 960, "paper": 500, "sbcnn": 500, "piczak": 192, "alexnet": 32, "googlenet": 32}
+PATCHES = {"compact": 960, "wide": 960, "paper": 500, "sbcnn": 500, "piczak": 192, "alexnet": 32, "googlenet": 32}
 
 
 def measure(architecture: Architecture, data: Path) -> dict:
     count = PATCHES[architecture.name]
-    clips = read_urbansound8k(data / "UrbanSound8K").clips[::8][:count]
-    if architecture.mixing:
-        clips += noise_clips()
-        architecture = replace(
-            architecture, mixing=replace(architecture.mixing, steps_per_epoch=count // architecture.schedule.batch_size)
-        )
+    clips = read_urbansound8k(data / "UrbanSound8K").clips
+    clips = clips[:: len(clips) // count][:count]
+    architecture = replace(architecture, schedule=replace(architecture.schedule, epochs=1))
     plan = Plan(architecture, load_features(clips, architecture.front_end), np.arange(len(clips)), np.arange(0))
-    network, lesson = architecture.build(10), make_lesson(plan)
-    training_s = median_s(lambda: fit(network, lesson, replace(architecture.schedule, epochs=1), seed=0), 2)
-    spec = Spec(architecture.name, [*"0123456789"], architecture.front_end, architecture.windowing)
+    network = architecture.build(len(plan.labels))
+    with tempfile.TemporaryDirectory() as folder:
+        task = make_task(plan, network, Path(folder))
+        task.steps_per_epoch = -(-count // architecture.schedule.batch_size)
+        training_s = median_s(lambda: fit(network, task, architecture.schedule, seed=0), 2)
+    spec = Spec(architecture.name, plan.labels, architecture.front_end, architecture.windowing)
     scorer = Scorer(package(network, spec))
     patch = cut_patches(plan.features, np.arange(1), architecture.windowing.window_frames, 0.5)
     return {
@@ -43,7 +43,7 @@ def measure(architecture: Architecture, data: Path) -> dict:
 
 
 def main(data: Path) -> None:
-    keras_ms = 1000 * float(run(*PEERS, "paper-training", data, data))
+    keras_ms = 1000 * float(run(*PAPER_STACK, "training"))
     figures = {name: measure(architecture, data) for name, architecture in ARCHITECTURES.items()}
     keras = {"train_ms": round(keras_ms, 2), "earmark_is_faster_by": round(keras_ms / figures["paper"]["train_ms"], 2)}
     save("training_speed", {**figures, "paper in Keras": keras})

@@ -4,7 +4,6 @@ python -m benchmarks.wide DATA [SECTION...]. Sections that are not named keep th
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ import soxr
 
 import earmark
 from benchmarks.inputs import EARMARK, clip_folder, linked, recording
+from benchmarks.speed import ONE_CORE
 from benchmarks.timing import median_s, run, save
 from earmark.audio.blocks import BLOCK_VALUES
 from earmark.audio.decode import open_audio
@@ -26,7 +26,6 @@ from earmark.data.published import read_urbansound8k
 from earmark.parallel import ordered_map
 
 MODEL = earmark.load()
-ONE_CORE = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
 LIVE_S = 40
 
 

@@ -1,7 +1,7 @@
 """An architecture is one entry: its network, its front end and its training recipe."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from earmark.audio.frontend import PAPER_FRONT_END, STREAMING_FRONT_END, FrontEnd
 from earmark.fitting.event_tuning import Tuning
@@ -24,8 +24,8 @@ class Architecture:
     schedule: Schedule
     mixing: Mixing | None = None
     """Without it, training shows one plain patch of each clip per epoch."""
-    loss_weights: LossWeights = LossWeights()
-    tuning: Tuning = Tuning()
+    loss_weights: LossWeights = field(default_factory=LossWeights)
+    tuning: Tuning = field(default_factory=Tuning)
 
 
 _PAPER_WINDOWING = Windowing(window_frames=128, step_frames=21, embedding_frames=128)
