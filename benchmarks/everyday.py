@@ -31,7 +31,7 @@ def truths(corpus: Corpus, indices: np.ndarray, label: str) -> tuple[np.ndarray,
 
 
 def peer_scores(peer: Peer, test: np.ndarray) -> dict[str, np.ndarray]:
-    """(clips, classes), from the peer's own AudioSet classes and from a head on the clips that `everyday` trained on."""
+    """(clips, classes), from the peer's own AudioSet classes and from a head on `everyday`'s training clips."""
     corpus, names, heard = peer.corpus, peer.audioset_names(), [peer.pieces(index) for index in test]
     training = corpus.training(["10"], calibrated=True)
     vectors, tested = peer.vectors(training), np.array([pieces.mean(axis=0) for pieces, _ in heard])
