@@ -92,7 +92,7 @@ def band_power_weights(front_end: FrontEnd) -> Floats:
 
 
 def to_power(decibels: Floats) -> Floats:
-    return np.exp(decibels / _DECIBELS_PER_LOG)
+    return np.asarray(np.exp(decibels / _DECIBELS_PER_LOG))
 
 
 def mean_square(front_end: FrontEnd, frames_db: Floats) -> Floats:

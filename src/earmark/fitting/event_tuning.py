@@ -36,7 +36,7 @@ class Negatives:
         self.step_s, self.hours = step_s, sum(map(len, recordings)) * step_s / 3600
         scores = _joined(recordings, step_s)
         # A few hours hold few false events, so near misses count in part: the scores are also tried higher and lower.
-        self._variants = [scores / (scores + (1 - scores) * np.float32(math.exp(-shift))) for shift in _LOGIT_SHIFTS]
+        self._variants = scores / (scores + (1 - scores) * np.exp(-np.array(_LOGIT_SHIFTS, np.float32))[:, None])
 
     def per_hour(self, rule: Rule) -> tuple[float, float]:
         """False events, and the minutes inside them."""

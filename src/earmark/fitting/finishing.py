@@ -79,7 +79,8 @@ def _calibration(raw: ModelFile, validation: Validation) -> Finishing:
         return Finishing(1, 0, raw.rules)
     logits = np.array([scorer.clip_logits(validation.features.of(index)) for index in validation.indices])
     scale, shift = fit_scale_and_shift(logits, clips, labels)
-    thresholds = clip_thresholds(raw.head.scores(logits * scale + shift), clips, labels, Rule().clip_threshold)
+    scores = raw.head.scores((logits * scale + shift).astype(np.float32))
+    thresholds = clip_thresholds(scores, clips, labels, Rule().clip_threshold)
     rules = (replace(rule, clip_threshold=threshold) for rule, threshold in zip(raw.rules, thresholds, strict=True))
     return Finishing(scale, shift, tuple(rules))
 
