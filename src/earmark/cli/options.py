@@ -14,7 +14,7 @@ _UNIT_S = {
     **dict.fromkeys(("h", "hour", "hours"), 3600),
     **dict.fromkeys(("d", "day", "days"), 86_400),
 }
-ARCHITECTURES = "compact, paper, sbcnn, piczak, alexnet or googlenet"
+ARCHITECTURES = "compact, wide, paper, sbcnn, piczak, alexnet or googlenet"
 DATA_HELP = (
     "a folder per class; a CSV with file and label columns, and optionally fold and group; recordings beside their "
     "Raven, Audacity or DCASE labels; or UrbanSound8K or ESC-50 as downloaded"
