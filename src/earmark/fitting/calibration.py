@@ -12,7 +12,7 @@ from earmark.model.spec import OTHER
 _HIGHEST_THRESHOLD = 0.85
 _EDGE_WIDTH = 0.1
 _ANSWER_WEIGHT = 10
-_PRIOR_WEIGHT = 60  # holds the fit near no change when there are few clips
+_PRIOR_WEIGHT = 10  # holds the fit near no change when there are few clips
 _NEWTON_STEPS = 30
 
 
