@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from earmark.api.write_report import write_report as write_report
     from earmark.model.clip import Classification as Classification
     from earmark.model.events import Event as Event
+    from earmark.model.model import Embeddings as Embeddings
+    from earmark.model.model import Timeline as Timeline
     from earmark.model.model import Model as Model
     from earmark.model.model import load as load
     from earmark.model.stream import Stream as Stream
@@ -58,6 +60,8 @@ _MODULES = {
     "available_models": "api.models",
     "BundledModel": "api.models",
     "Model": "model.model",
+    "Embeddings": "model.model",
+    "Timeline": "model.model",
     "Event": "model.events",
     "Classification": "model.clip",
     "Stream": "model.stream",

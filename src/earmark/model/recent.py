@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.audio.blocks import Floats
+from earmark.audio.blocks import Floats, Samples, to_block
 
 _DEAD_SHARE = 1e-4  # a channel with less than this share of the strongest one's power has no microphone on it
 
@@ -19,8 +19,13 @@ class Timing:
         self._heard_s, self._delays_s = [-math.inf], [start_s]
 
     def add_gap(self, heard_s: float, gap_s: float) -> None:
+        self._delays_s.append(self._delays_s[-1] + gap_s)  # first, since another thread may be reading
         self._heard_s.append(heard_s)
-        self._delays_s.append(self._delays_s[-1] + gap_s)
+
+    def onsets_s(self, heard_s: NDArray[np.float64]) -> NDArray[np.float64]:
+        if len(self._heard_s) == 1:
+            return heard_s + self._delays_s[0]
+        return np.array([self.onset_s(time_s) for time_s in heard_s.tolist()])
 
     def onset_s(self, heard_s: float) -> float:
         return heard_s + self._delays_s[bisect_right(self._heard_s, heard_s) - 1]
@@ -41,8 +46,8 @@ class LevelSum:
         self._count = 0
         self._rows: NDArray[np.float64] | None = None  # the highest, the negated lowest, the sum and the sum of squares
 
-    def add(self, block: Floats) -> None:
-        rows = np.array([_measure(np.ascontiguousarray(channel)) for channel in block.T]).T
+    def add(self, block: Samples) -> None:
+        rows = np.array([_measure(np.ascontiguousarray(channel)) for channel in to_block(block).T]).T
         if self._rows is not None:
             rows[:2] = np.maximum(rows[:2], self._rows[:2])
             rows[2:] += self._rows[2:]
@@ -70,7 +75,7 @@ class RecentAudio:
 
     def __init__(self, sample_rate: float, step_s: float, start_s: float = 0.0) -> None:
         self._sample_rate, self._step_s = sample_rate, step_s
-        self._blocks: deque[tuple[int, Floats]] = deque()
+        self._blocks: deque[tuple[int, Samples]] = deque()
         self._timing = Timing(start_s)
         self.sample_count = 0
 
@@ -79,13 +84,17 @@ class RecentAudio:
         """The steps that hold a sample."""
         return math.floor((self.sample_count - 1) / (self._sample_rate * self._step_s) + 0.5) + 1
 
-    def add(self, block: Floats) -> None:
+    @property
+    def end_s(self) -> float:
+        return self._timing.offset_s(self.sample_count / self._sample_rate)
+
+    def add(self, block: Samples) -> None:
         """The block is kept, so nothing may write to it later."""
         self._blocks.append((self.sample_count, block))
         self.sample_count += len(block)
 
-    def add_gap(self, gap_s: float, unread_samples: int = 0) -> None:
-        self._timing.add_gap((self.sample_count + unread_samples) / self._sample_rate, gap_s)
+    def add_gap(self, gap_s: float) -> None:
+        self._timing.add_gap(self.sample_count / self._sample_rate, gap_s)
 
     def onset_s(self, step: int) -> float:
         return self._timing.onset_s(max(0.0, (step - 0.5) * self._step_s))

@@ -1,13 +1,20 @@
-"""A model's answers for frames that are already computed, as training, tuning and evaluation have them."""
+"""A model's answers for audio, and for frames that are already computed, as training and evaluation have them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from earmark.audio.blocks import Floats
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.audio.blocks import Audio, Floats, MissingAudio, Piece
+from earmark.audio.frontend import frame_blocks, resampled_blocks
 from earmark.model.clip import clip_logits
 from earmark.model.encoder import Encoder
 from earmark.model.file import ModelFile
+from earmark.model.recent import Timing
 from earmark.model.steps import StepScorer, step_scores
 from earmark.model.windows import Encode, Windows, WindowScorer
+from earmark.parallel import prefetched
 
 
 class Scorer:
@@ -22,6 +29,23 @@ class Scorer:
         for frames in blocks:
             yield from scorer.feed(frames)
         yield from scorer.finish()
+
+    def timed(self, audio: Audio) -> Iterator[tuple[Windows, NDArray[np.float64]]]:
+        """The windows of a recording with the time at which each starts. A window may reach across missing audio."""
+        spec, timing, count = self.file.spec, Timing(), 0
+
+        def noting_gaps() -> Iterator[Piece]:
+            sample_count = 0
+            for piece in audio.pieces:
+                if isinstance(piece, MissingAudio):
+                    timing.add_gap(sample_count / audio.sample_rate, piece.duration_s)
+                else:
+                    sample_count += len(piece)
+                    yield piece
+
+        resampled = prefetched(resampled_blocks(spec.front_end, replace(audio, pieces=noting_gaps())))
+        for part in self.windows(frame_blocks(spec.front_end, resampled)):
+            yield part, timing.onsets_s(np.arange(count, count := count + len(part.logits)) * spec.step_s)
 
     def clip_logits(self, frames: Floats) -> Floats:
         return clip_logits(self.file.head, self.windows([frames]))
