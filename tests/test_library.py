@@ -4,12 +4,13 @@ import doctest
 import io
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 import earmark
 from earmark.audio.blocks import Audio, MissingAudio
@@ -167,3 +168,16 @@ def test_windows_start_at_their_true_times_after_missing_audio(model, scene):
 def test_only_a_length_of_time_can_be_skipped(model, seconds):
     with pytest.raises(earmark.EarmarkError, match="cannot skip"):
         model.stream(sample_rate=8000).skip(seconds)
+
+
+@pytest.mark.parametrize("rate_hz", [8000, 16_000, 44_100, 192_000])
+def test_plot_draws_a_file_of_one_sample(tmp_path, rate_hz):
+    soundfile.write(tmp_path / "one.wav", [0.5], rate_hz)
+    assert earmark.plot(tmp_path / "one.wav", tmp_path / "one.png") == [tmp_path / "one.wav"]
+    assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_inspect_counts_a_models_own_weights(model):
+    head_size = sum(values.size for values in model.file.head.arrays().values())
+    fewer = replace(model.file, spec=replace(model.spec, labels=model.labels[:5]), head=model.file.head.select(range(5)))
+    assert earmark.inspect(model).parameters - earmark.inspect(earmark.Model(fewer)).parameters == head_size / 2 + 5

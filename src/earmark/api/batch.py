@@ -23,10 +23,14 @@ OnError = Callable[[AudioError], object] | None
 
 def expand_paths(paths: Paths) -> list[Path]:
     """The files that were named, and those in the folders that were."""
+    return find_audio(named_paths(paths))
+
+
+def named_paths(paths: Paths) -> list[Path]:
     named = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
     if not all(isinstance(path, str | os.PathLike) for path in named):
         raise EarmarkError("this call takes paths; for samples or an open file, use the methods of earmark.load()")
-    return find_audio(map(Path, named))
+    return list(map(Path, named))
 
 
 def map_clips(job: Callable[[T], R], clips: Sequence[T]) -> Iterator[R]:

@@ -80,7 +80,8 @@ def write_model_file(model: ModelFile, path: Path) -> None:
     }
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content)  # undated, so equal models are equal files
+            method = zipfile.ZIP_DEFLATED if name == _SETTINGS else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), content, method)  # undated, so equal models are equal files
 
 
 def read_model_file(name: str | os.PathLike[str]) -> ModelFile:

@@ -1,12 +1,11 @@
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, astuple, replace
 
-from earmark.api.inspect import cost_of
+import earmark
 from earmark.cli import options
-from earmark.cli.results import check_output, choose_format, open_output, write_summary
+from earmark.cli.results import check_text_output, choose_format, open_output, write_summary
 from earmark.model.registry import model_path
 from earmark.sinks.tables import table_text, write_rows
-from earmark.training.cost import Layer
 
 _TOTALS = ("parameters", "macs", "paper_macs")
 
@@ -15,7 +14,7 @@ EXAMPLE = "paper"
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.add_argument("network", metavar="NAME|MODEL", help=f"{options.ARCHITECTURES}; a model file; or 'default'")
+    command.add_argument("network", metavar="NAME|MODEL", help=f"{options.ARCHITECTURES}; a model file; or a bundled model")
     command.add_argument(
         "--against", metavar="NAME|MODEL", help="compare the totals with these (default: sbcnn for paper, else paper)"
     )
@@ -23,13 +22,13 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    check_output(arguments.output, [model_path(name) for name in (arguments.network, arguments.against) if name])
-    cost = cost_of(arguments.network)
-    other = cost_of(arguments.against or ("sbcnn" if cost.architecture == "paper" else "paper"))
-    columns = [field.name for field in fields(Layer)]
-    total = Layer("total", "", cost.parameters, cost.macs, cost.paper_macs, cost.activation_bytes)
+    check_text_output(arguments.output, [model_path(name) for name in (arguments.network, arguments.against) if name])
+    cost = earmark.inspect(arguments.network)
+    other = earmark.inspect(arguments.against or ("sbcnn" if cost.architecture == "paper" else "paper"))
+    columns = list(asdict(cost.layers[0]))
+    total = replace(cost.layers[0], layer="total", output="", **{name: getattr(cost, name) for name in columns[2:]})
     format_name = choose_format(arguments.format, arguments.output)
-    if format_name in ("csv", "jsonl"):
+    if format_name in ("csv", "tsv", "jsonl"):
         with open_output(arguments.output) as output:
             write_rows(output, format_name, columns, map(asdict, [*cost.layers, total]))
         return 0

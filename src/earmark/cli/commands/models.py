@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import earmark
 from earmark.cli import options
-from earmark.cli.results import check_output, choose_format, open_output
+from earmark.cli.results import check_text_output, choose_format, open_output
 from earmark.model.registry import bundled_path
 from earmark.sinks.tables import write_rows
 
@@ -18,9 +18,9 @@ def add_arguments(command: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     models = earmark.available_models()
-    check_output(arguments.output, [bundled_path(model.name) for model in models])
-    format_name = choose_format(arguments.format, arguments.output)
-    rows = [asdict(model) | ({"labels": " ".join(model.labels)} if format_name == "csv" else {}) for model in models]
+    check_text_output(arguments.output, [bundled_path(model.name) for model in models])
+    format_name = choose_format(arguments.format, arguments.output, options.ROW_FORMATS)
+    rows = [asdict(model) | ({"labels": " ".join(model.labels)} if format_name in ("csv", "tsv") else {}) for model in models]
     with open_output(arguments.output) as output:
         if format_name == "table":
             output.write("\n".join(map(_paragraph, models)))

@@ -1,13 +1,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from earmark.api.plot import choose_sounds, plot
-from earmark.audio.frontend import PAPER_FRONT_END
+import earmark
 from earmark.cli import options
 from earmark.cli.messages import report
-from earmark.cli.results import check_output
-from earmark.model.file import read_model_file
-from earmark.model.registry import model_path
+from earmark.cli.results import Failures
 
 SUMMARY = "draw waveforms and log-mel spectrograms"
 EXAMPLE = "UrbanSound8K --per-class -o figure.png"
@@ -29,12 +26,15 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    sounds = choose_sounds(arguments.paths, per_class=arguments.per_class)
-    check_output(arguments.output, [model_path(arguments.model), *(path for _, path in sounds)])
-    front_end = PAPER_FRONT_END if arguments.paper else read_model_file(arguments.model).spec.front_end
-    faults = plot(sounds, front_end, arguments.channel, arguments.output)
-    for fault in faults:
-        report(fault)
-    if len(faults) < len(sounds):
+    failures = Failures()
+    if earmark.plot(
+        arguments.paths,
+        arguments.output,
+        model=arguments.model,
+        paper=arguments.paper,
+        per_class=arguments.per_class,
+        channel=arguments.channel,
+        on_error=failures,
+    ):
         report(f"wrote {arguments.output}")
-    return int(bool(faults))
+    return failures.status
