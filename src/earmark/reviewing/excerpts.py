@@ -1,56 +1,90 @@
-"""Short MP3s of events, for the report to play."""
+"""Which events a saved page can play, and the loudest part of each."""
 
 import base64
-import io
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
-import soxr
 
-from earmark.audio.blocks import Floats
-from earmark.audio.decode import open_audio
-from earmark.model.events import Event
-from earmark.sinks.events import Recording
+from earmark.reviewing import sound, spectrogram
+from earmark.reviewing.answers import Json, Selection
+from earmark.reviewing.diary.episodes import DEFAULT_GAP_S
+from earmark.reviewing.scope import Scope
+from earmark.sinks.overview import read_overview
+from earmark.store import reading
+from earmark.store.clock import DAY_S
 
-_LEAD_S = 0.5
-_LONGEST_S = 6.0
-_RATE_HZ = 16_000
-_BITS_PER_S = 48_000
-
-
-def cut_excerpts(recording: Recording, events: list[Event]) -> list[str]:
-    """In base 64. Reads the recording once more, as far as the last of `events`."""
-    spans_s = [
-        (max(0, event.onset - _LEAD_S), min(event.offset + _LEAD_S, event.onset - _LEAD_S + _LONGEST_S))
-        for event in events
-    ]
-    parts: list[list[Floats]] = [[] for _ in events]
-    sounds = [""] * len(events)
-    with open_audio(recording.path, channel=recording.channel, on_warning=lambda _: None) as audio:
-        spans = (np.array(spans_s).clip(max=recording.duration_s) * audio.sample_rate).astype(int)
-        at = 0
-        for block in audio.blocks:
-            for index in np.flatnonzero((spans[:, 0] < at + len(block)) & (spans[:, 1] > at)):
-                parts[index].append(block[slice(*(spans[index] - at).clip(min=0))])
-                if spans[index, 1] <= at + len(block):
-                    sounds[index], parts[index] = _mp3(np.concatenate(parts[index]), audio.sample_rate), []
-            at += len(block)
-            if at >= spans.max():
-                break
-    return sounds
+_MARGIN_S = 0.5
+_SEARCH_S = 60
+_LOUDNESS_STEP_S = 0.125
+_PICTURE_COLUMNS = 200
 
 
-def _mp3(samples: Floats, sample_rate: float) -> str:
-    """The loudest channel, brought to a level that can be heard."""
-    import av  # slow to import, and only a report needs it here
+def in_order_of_need(events: Sequence[Json]) -> list[Json]:
+    """Classes take turns, within a class its days, and within a day its episodes, each with its loudest event first.
 
-    mono = soxr.resample(samples[:, np.square(samples).sum(axis=0).argmax()], sample_rate, _RATE_HZ)
-    if not len(mono):
-        return ""
-    frame = av.AudioFrame.from_ndarray(mono[None] * np.float32(0.5 / max(1e-3, np.abs(mono).max())), "fltp", "mono")
-    frame.rate = _RATE_HZ
-    with av.open(encoded := io.BytesIO(), "w", "mp3") as container:
-        # LAME's fast setting takes an eighth of the time of libsndfile's, which cannot be changed.
-        stream = container.add_stream("libmp3lame", _RATE_HZ, {"compression_level": "7"}, layout="mono")
-        stream.codec_context.bit_rate = _BITS_PER_S
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-    return base64.b64encode(encoded.getvalue()).decode()
+    So however few are taken from the front, they are spread as widely as they can be. `events` are in order of time.
+    """
+    classes: dict[str, dict[float, list[list[Json]]]] = defaultdict(lambda: defaultdict(list))
+    heard_until: dict[str, float] = {}
+    for event in events:
+        if event["verdict"] != "rejected":
+            label, since = event["label"], event["clock_s"]
+            episodes = classes[label][since // DAY_S]
+            if not episodes or since > heard_until[label] + DEFAULT_GAP_S:
+                episodes.append([])
+            episodes[-1].append(event)
+            heard_until[label] = max(heard_until.get(label, since), since + event["offset"] - event["onset"])
+    return _in_turns(
+        [
+            _in_turns([_in_turns([sorted(episode, key=_quietness) for episode in day]) for day in days.values()])
+            for days in classes.values()
+        ]
+    )
+
+
+def cut_excerpt(scope: Scope, event: Json, length_s: float) -> Json | None:
+    """None if the event's audio is not there."""
+    since = event["clock_s"] - _MARGIN_S
+    searched = Selection(since, since + event["offset"] - event["onset"] + 2 * _MARGIN_S)
+    spans = sound.heard_around(scope, searched, event["id"], only_its_files=True)
+    if searched.until - since > _SEARCH_S:
+        since = min(max(since, _loudest_moment(scope, searched, spans) - _SEARCH_S / 2), searched.until - _SEARCH_S)
+        searched = Selection(since, since + _SEARCH_S)
+    parts, rate_hz = sound.stretches(scope, searched, spans), spectrogram.RATE_HZ
+    if (samples := sound.read(parts, searched, rate_hz)) is None:
+        return None
+    size, step = min(len(samples), round(length_s * rate_hz)), round(_LOUDNESS_STEP_S * rate_hz)
+    loudest = int(np.add.reduceat(np.square(samples), np.arange(0, len(samples), step)).argmax()) * step
+    first = min(max(0, loudest - size // 3), len(samples) - size)
+    samples = samples[first : first + size]
+    kept = Selection(since + first / rate_hz, since + (first + size) / rate_hz)
+    return {
+        "since": kept.since,
+        "until": kept.until,
+        "mp3": base64.b64encode(sound.to_mp3(samples, rate_hz)).decode(),
+        "tile": spectrogram.samples_tile(samples, kept, parts, size / rate_hz / _PICTURE_COLUMNS),
+    }
+
+
+def _quietness(event: Json) -> float:
+    return -float(event["peak_db"] if event["peak_db"] is not None else -np.inf)
+
+
+def _in_turns(queues: list[list[Json]]) -> list[Json]:
+    """The first of each queue, then the second of each, and so on. The queue with the loudest front begins."""
+    queues = sorted(queues, key=lambda queue: _quietness(queue[0]))
+    turns = [(turn, event) for queue in queues for turn, event in enumerate(queue)]
+    return [event for _, event in sorted(turns, key=lambda pair: pair[0])]
+
+
+def _loudest_moment(scope: Scope, searched: Selection, spans: Sequence[sound.Heard]) -> float:
+    """By the overviews, as an event may last for hours."""
+    moments = [(0.0, searched.since)]
+    for span in spans:
+        if (stored := reading.array(scope, span.analysis_id, "overview")) is not None:
+            column_s, shades = read_overview(stored.tobytes())
+            times = span.since - span.onset + (np.arange(len(shades)) + 0.5) * column_s
+            inside = (times >= max(span.since, searched.since)) & (times <= min(span.until, searched.until))
+            moments += zip((10 ** (shades[inside] / 20)).sum(axis=1), times[inside], strict=True)
+    return float(max(moments)[1])

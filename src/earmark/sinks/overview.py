@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
-from earmark.audio.frontend import FrontEnd, band_power_weights
+from earmark.audio.frontend import STREAMING_FRONT_END, FrontEnd, band_edges_hz, band_power_weights
 
 OVERVIEW_BANDS = 32
 _COLUMN_S = 3.0
@@ -27,6 +27,11 @@ class Overview:
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end = front_end
         self._frames_per_column = round(_COLUMN_S / front_end.hop_s)
+        # Whatever the model's front end, the bands are those that the page's scale names.
+        centres_hz, edges_hz = band_edges_hz(front_end)[1:-1], band_edges_hz(STREAMING_FRONT_END)
+        self._bands = int(np.searchsorted(centres_hz, edges_hz[-1]))
+        lowest_hz = ((edges_hz[:-2] + edges_hz[1:-1]) / 2)[:: STREAMING_FRONT_END.mel_bands // OVERVIEW_BANDS]
+        self._first_bands = np.searchsorted(centres_hz, lowest_hz).clip(max=self._bands - 1)
         self._held = np.empty((0, front_end.mel_bands), np.float32)
         self._columns = bytearray(_HEADER.pack(self._frames_per_column * front_end.hop_s))
 
@@ -44,7 +49,7 @@ class Overview:
             return b""
         bands = self._front_end.mel_bands
         shades = to_shades(self._front_end, frames_db.reshape(-1, frames_per_column, bands).max(axis=1))
-        return np.maximum.reduceat(shades, np.arange(OVERVIEW_BANDS) * bands // OVERVIEW_BANDS, axis=1).tobytes()
+        return np.maximum.reduceat(shades[:, : self._bands], self._first_bands, axis=1).tobytes()
 
 
 def read_overview(stored: bytes) -> tuple[float, Shades]:

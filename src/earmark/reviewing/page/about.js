@@ -1,0 +1,61 @@
+// What a reader needs to trust the rest: what was searched for, what could not be read, and what the file holds.
+function drawAbout() {
+  document.title = `${summary.title} · earmark`;
+  $("title").textContent = summary.title;
+  const jumpTo = id => () => $(id).scrollIntoView({ block: "center" });
+  const notice = (text, kind, onclick) => element(onclick ? "button" : "span", { className: `badge ${kind}`, onclick }, text);
+  const searched = new Set(summary.searches.flatMap(search => search.labels ?? [])), excerpts = [...backend.excerpts?.values() ?? []];
+  const audioS = sum(excerpts, excerpt => excerpt.until - excerpt.since), untimed = summary.axes.clock && summary.axes.files;
+  const what = searched.size > 3 ? `${searched.size} sounds` : [...searched].map(className).join(", ") || "nothing";
+  $("notices").replaceChildren(...[
+    notice(`Searched for ${what}`, "", jumpTo("searched")),
+    summary.failed && notice(`${counted(summary.failed, "recording")} failed`, "rejected", jumpTo("problems")),
+    summary.warned && notice(counted(summary.warned, "warning"), "relabelled", jumpTo("problems")),
+    untimed && notice(`${counted(untimed.files, "recording")} without a clock time`, "relabelled", () => changeAxis("files")),
+    !backend.served && notice(excerpts.length ? `This file holds ${lengthText(audioS)} of audio` : "This file holds no audio", excerpts.length ? "relabelled" : ""),
+  ].filter(Boolean));
+
+  const files = sum(Object.values(summary.axes), axis => axis.files);
+  $("searched").replaceChildren(
+    element("h2", {}, "What was searched for"),
+    ...summary.searches.map(search => element("p", {}, searchText(search))),
+    element("p", { className: "note" }, [
+      `earmark ${summary.version}${files ? ` read ${counted(files, "file")}` : ""}. No other sound was looked for.`,
+      "An event is a model's guess until someone has checked it by ear.",
+      excerpts.length && `Whoever gets this file can hear ${counted(excerpts.length, "excerpt")}, and any speech in them.`,
+    ].filter(Boolean).join(" ")),
+  );
+
+  const unlisted = summary.failed + summary.warned - summary.problems.length;
+  $("problems").replaceChildren(
+    element("h2", {}, "Recordings that could not be read"),
+    summary.problems.length ? element("ul", {}, ...summary.problems.map(problemItem)) : element("p", { className: "note" }, "None."),
+    unlisted ? element("p", { className: "note" }, `And ${number(unlisted)} more.`) : "",
+  );
+
+  const keys = [
+    ["J K", "Next or previous event"], ["Space", "Play or stop"], ["Z", "Zoom to the event"], ["← → + − 0", "Move, zoom, show all"],
+    ...(backend.served ? [["C X L", "Confirm, reject, relabel"], ["U", "Take a verdict back"], ["Shift", "With a click, select several rows"]] : []),
+  ];
+  $("keys").replaceChildren(element("h2", {}, "Keys"), element("dl", {}, ...keys.flatMap(([names, meaning]) => [
+    element("dt", {}, ...names.split(" ").map(name => element("kbd", {}, name))), element("dd", {}, meaning),
+  ])));
+  $("gestures").textContent = `Drag to move, Shift-drag to zoom${backend.served ? ", click the spectrogram to listen" : ""}.`;
+}
+
+function searchText(search) {
+  const own = typeof search.threshold === "object" && search.threshold;
+  const labels = (search.labels ?? []).map(label => className(label) + (own && Object.hasOwn(own, label) ? ` (from ${own[label]})` : ""));
+  return [
+    `Model ${search.model ?? "unknown"}: ${labels.join(", ")}.`,
+    typeof search.threshold === "number" ? `An event starts at a score of ${search.threshold}.` : !own && "Each has the model's own threshold.",
+    search.loud_db !== null && `Anything above ${search.loud_db} dB is an event too.`,
+    search.channel && `Channel ${search.channel} only.`,
+    search.calibration_db ? `Levels are calibrated by ${levelText(search.calibration_db)} dB.` : "Levels are not calibrated.",
+  ].filter(Boolean).join(" ");
+}
+
+function problemItem({ name, message, clock_s, failed }) {
+  const when = clock_s === null ? "" : ` (${dayText(clock_s, { clock: true })}, ${timeText(clock_s, { clock: true })})`;
+  return element("li", { className: failed ? "failed" : "" }, element("b", {}, name), `${when}: ${message}`);
+}
