@@ -68,7 +68,7 @@ def photograph(store: Path, picture: Path) -> None:
         page.wait_for_function("() => document.getElementById('player').currentTime > 0.6")
         page.wait_for_selector("body[aria-busy=false]")
         page.mouse.move(0, 0)
-        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1380, "height": page.locator("footer").bounding_box()["y"]})
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1380, "height": 860})
 
 
 if __name__ == "__main__":

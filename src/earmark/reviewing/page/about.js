@@ -26,20 +26,21 @@ function drawAbout() {
     ].filter(Boolean).join(" ")),
   );
 
+  $("problems").hidden = summary.problems.length === 0;
   const unlisted = summary.failed + summary.warned - summary.problems.length;
   $("problems").replaceChildren(
-    element("h2", {}, "Recordings that could not be read"),
-    summary.problems.length ? element("ul", {}, ...summary.problems.map(problemItem)) : element("p", { className: "note" }, "None."),
+    element("h2", {}, "Not read, or read in part"),
+    element("ul", {}, ...summary.problems.map(problemItem)),
     unlisted ? element("p", { className: "note" }, `And ${number(unlisted)} more.`) : "",
   );
 
   const keys = [
-    ["J K", "Next or previous event"], ["Space", "Play or stop"], ["Z", "Zoom to the event"], ["← → + − 0", "Move, zoom, show all"],
-    ...(backend.served ? [["C X L", "Confirm, reject, relabel"], ["U", "Take a verdict back"], ["Shift", "With a click, select several rows"]] : []),
+    ["J K", "Next or previous event"], ["Space", "Play or stop"], ["Z", "Zoom to the event"], ["← →", "Earlier or later"], ["+ − 0", "Zoom in, out, or to all"],
+    ...(backend.served ? [["C X L", "Confirm, reject, relabel"], ["U", "Take a verdict back"], ["Shift", "Select rows, with a click"]] : []),
   ];
-  $("keys").replaceChildren(element("h2", {}, "Keys"), element("dl", {}, ...keys.flatMap(([names, meaning]) => [
+  $("keys").replaceChildren(...keys.flatMap(([names, meaning]) => [
     element("dt", {}, ...names.split(" ").map(name => element("kbd", {}, name))), element("dd", {}, meaning),
-  ])));
+  ]));
   $("gestures").textContent = `Drag to move, Shift-drag to zoom${backend.served ? ", click the spectrogram to listen" : ""}.`;
 }
 

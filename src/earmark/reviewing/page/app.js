@@ -30,7 +30,7 @@ function openAddress() {
   const given = new URLSearchParams(location.hash.slice(1)), axes = Object.keys(summary.axes).sort();
   const oneOf = (name, values) => values.includes(given.get(name)) ? given.get(name) : values[0];
   $("nothing").hidden = axes.length > 0;
-  document.querySelector("main").hidden = axes.length === 0;
+  Object.assign(document.querySelector("main"), { hidden: false, className: axes.length ? "" : "empty" });
   if (axes.length === 0) return;
   state = { axis: oneOf("axis", axes) };
   const since = parseFloat(given.get("since")), until = parseFloat(given.get("until"));

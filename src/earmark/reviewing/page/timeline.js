@@ -4,7 +4,10 @@ const LANE_PX = 20, MAX_LANES = 10, DRAG_PX = 4, GREY = "#8a8f98", LEVEL_COLOUR 
 let lanes = [], drag = null;
 
 function drawTimeline() {
-  const { since, until } = state, busiest = shown.classes.filter(item => isChosen(item.label) && item.present).map(item => item.label);
+  const { since, until } = state, inView = shown.classes.filter(item => item.present).map(item => item.label).filter(isChosen);
+  // Lanes for the whole calendar, where they fit, keep the picture still while the view moves.
+  const inCalendar = [...new Set([...inView, ...shown.hours.map(row => row.label).filter(isChosen)])];
+  const busiest = inCalendar.length <= MAX_LANES ? inCalendar : inView;
   const own = busiest.length > MAX_LANES ? busiest.slice(0, MAX_LANES - 1) : busiest;
   lanes = [...own.toSorted().map(label => [label]), ...(own.length < busiest.length ? [busiest.slice(own.length)] : [])];
   $("lanes").style.height = `${Math.max(1, lanes.length) * LANE_PX + 4}px`;
