@@ -24,7 +24,13 @@ def test_an_excerpt_is_the_loudest_part_of_a_long_event(tmp_path, monkeypatch):
         add_recording(store, "long.wav", MONDAY, samples, [event(0, 200)])
     earmark.write_report(store.path, tmp_path / "page.html")
     [excerpt] = saved_data(tmp_path / "page.html")[1].values()
-    assert excerpt["since"] < MONDAY_S + 150 < MONDAY_S + 151 < excerpt["until"] == pytest.approx(excerpt["since"] + 4, abs=0.01)
+    assert (
+        excerpt["since"]
+        < MONDAY_S + 150
+        < MONDAY_S + 151
+        < excerpt["until"]
+        == pytest.approx(excerpt["since"] + 4, abs=0.01)
+    )
     assert pitch_hz(*soundfile.read(io.BytesIO(base64.b64decode(excerpt["mp3"])))) == pytest.approx(2000, abs=2)
 
 

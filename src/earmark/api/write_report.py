@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
-from earmark.sinks.output import check_text_output, open_output
-from earmark.reviewing.saved import saved_page
+from earmark.reviewing import saved
 
 
 def write_report(
@@ -20,7 +18,4 @@ def write_report(
 
     It holds excerpts of events unless `audio` is false. `recordings` narrows it to the recordings with those IDs.
     """
-    check_text_output(path, [Path(store)], page=True)
-    html = saved_page(store, recordings, title, audio=audio)
-    with open_output(path, page=True) as file:
-        file.write(html)
+    saved.write_report(store, path, recordings, title, audio=audio)

@@ -15,7 +15,7 @@ from earmark.audio.blocks import Floats
 from earmark.model.events import Event
 from earmark.model.spec import Spec
 from earmark.parallel import ordered_map
-from earmark.reviewing.excerpts import cut_excerpts
+from earmark.reviewing.report_excerpts import cut_excerpts
 from earmark.sinks.events import Recording, clock_time
 
 # Together these keep a page under 20 MB however long the audio is.

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
+from pathlib import Path
 
 from earmark.errors import DataError
 from earmark.parallel import ordered_map
@@ -17,6 +18,7 @@ from earmark.reviewing.document import page_html
 from earmark.reviewing.excerpts import cut_excerpt, in_order_of_need
 from earmark.reviewing.scope import AXES, Scope
 from earmark.reviewing.sound import Heard
+from earmark.sinks.output import check_text_output, open_output
 
 MAX_BYTES = 20_000_000
 _MAX_EVENTS = 100_000
@@ -29,7 +31,21 @@ _MAX_EXCERPTS = 300
 _SHORTEST_EXCERPT_S, _LONGEST_EXCERPT_S = 5, 30
 
 
-def saved_page(
+def write_report(
+    store_path: str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    recordings: Iterable[int] | None = None,
+    title: str | None = None,
+    *,
+    audio: bool = True,
+) -> None:
+    check_text_output(path, [Path(store_path)], page=True)
+    html = _page(store_path, recordings, title, audio=audio)
+    with open_output(path, page=True) as file:
+        file.write(html)
+
+
+def _page(
     store_path: str | os.PathLike[str], recordings: Iterable[int] | None, title: str | None, *, audio: bool
 ) -> str:
     recordings = None if recordings is None else list(recordings)
