@@ -119,7 +119,7 @@ def test_days_and_filters_lead_to_events_and_back(visit, way):
     page = visit(way)
     expect_rows(page, "dog bark", "siren", "dog bark", "siren")
     days, totals = page.locator("#calendar tbody tr"), page.locator("#totals")
-    expect(days).to_have_text(["Mon 7 Sep13 s", "Tue 8 Sep–", "2 days not recorded", "Fri 11 Sep50 s"])
+    expect(days).to_have_text(["Mon 7 Sep13 s", "Tue 8 Sep\N{EN DASH}", "2 days not recorded", "Fri 11 Sep50 s"])
     expect(totals).to_have_text("4 events · 3 min recorded · 120 h not recorded")
     expect(page.locator("#notices")).to_contain_text("Searched for dog bark, siren, drilling1 recording failed")
     expect(page.locator("#calendar .failed")).to_have_attribute("title", re.compile("tuesday.wav failed"))
@@ -131,7 +131,7 @@ def test_days_and_filters_lead_to_events_and_back(visit, way):
     page.locator("#min-score").fill("99")  # the event's score is 0.986
     expect(page.locator("#events td.figure:nth-child(5)")).to_have_text(["0.99"])
     expect(totals).to_contain_text("1 event of siren · score from 0.99")
-    expect(days.locator(".total")).to_have_text(["2.0 s", "–", "0 s"])
+    expect(days.locator(".total")).to_have_text(["2.0 s", "\N{EN DASH}", "0 s"])
     page.go_back()
     expect_rows(page, "siren", "siren")
     expect(page.locator("#min-score")).to_have_value("0")
