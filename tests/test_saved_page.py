@@ -82,6 +82,11 @@ def test_a_page_can_leave_out_audio_and_other_recordings(cli, tmp_path):
     assert (tables["summary"]["title"], list(tables["axes"]), list(excerpts)) == ("a.wav", ["clock"], ["5"])
     assert [row["seconds"] for row in tables["axes"]["clock"]["hours"][""]] == [50]
 
+    earmark.write_report(site, page, labels=["siren"])
+    tables, excerpts = saved_data(page)
+    assert (tables["summary"]["labels"], sorted(excerpts)) == (["siren"], ["2", "5"])
+    assert {row["label"] for row in tables["axes"]["clock"]["hours"][""]} == {"siren"}
+
 
 def test_recordings_that_are_gone_are_still_drawn(tmp_path):
     with Store(tmp_path / "site.db", create=True) as store:

@@ -48,6 +48,8 @@ def summary(scopes: Sequence[Scope]) -> Json:
         used = "SELECT id, json FROM settings WHERE id IN (SELECT settings_id FROM analyses WHERE kind = ?)"
         for settings_id, text in scope.query(used, "events"):
             searches[settings_id] = {"id": settings_id, **{key: json.loads(text).get(key) for key in _SETTINGS}}
+            if scope.labels is not None:
+                searches[settings_id]["labels"] = [name for name in json.loads(text)["labels"] if name in scope.labels]
     labels = {label for search in searches.values() for label in search["labels"] or ()}
     for scope in scopes:
         labels.update(label for (label,) in scope.query("SELECT DISTINCT label FROM events WHERE verdict IS NOT NULL"))

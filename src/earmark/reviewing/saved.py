@@ -5,7 +5,7 @@ import gzip
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
@@ -34,41 +34,37 @@ _SHORTEST_EXCERPT_S, _LONGEST_EXCERPT_S = 5, 30
 def write_report(
     store_path: str | os.PathLike[str],
     path: str | os.PathLike[str],
-    recordings: Iterable[int] | None = None,
-    title: str | None = None,
     *,
-    audio: bool = True,
+    recordings: Sequence[int] | None,
+    labels: Sequence[str] | None,
+    title: str | None,
+    audio: bool,
 ) -> None:
     check_text_output(path, [Path(store_path)], page=True)
-    html = _page(store_path, recordings, title, audio=audio)
+    with ExitStack() as opened:
+        scopes = [opened.enter_context(Scope(store_path, axis, recordings, labels)) for axis in AXES]
+        html = _page(scopes, title, audio=audio)
     with open_output(path, page=True) as file:
         file.write(html)
 
 
-def _page(
-    store_path: str | os.PathLike[str], recordings: Iterable[int] | None, title: str | None, *, audio: bool
-) -> str:
-    recordings = None if recordings is None else list(recordings)
-    with ExitStack() as opened:
-        scopes = [opened.enter_context(Scope(store_path, axis, recordings)) for axis in AXES]
-        summary = answers.summary(scopes)
-        summary["title"] = title or summary["title"]
-        scopes = [scope for scope in scopes if scope.axis in summary["axes"]]
-        axes = {scope.axis: _axis(scope, summary["axes"][scope.axis], len(scopes)) for scope in scopes}
+def _page(scopes: list[Scope], title: str | None, *, audio: bool) -> str:
+    summary = answers.summary(scopes)
+    summary["title"] = title or summary["title"]
+    scopes = [scope for scope in scopes if scope.axis in summary["axes"]]
+    axes = {scope.axis: _axis(scope, summary["axes"][scope.axis], len(scopes)) for scope in scopes}
+    tables = _packed({"summary": summary, "axes": axes})
+    # Excerpts get what the tables leave, which is a third at least.
+    while len(tables) > MAX_BYTES * 2 // 3 and any(axis["events"] for axis in axes.values()):
+        for axis in axes.values():
+            strongest = sorted(axis["events"], key=lambda event: -event["score"])[: len(axis["events"]) // 2]
+            axis.update(complete=False, events=sorted(strongest, key=lambda event: event["clock_s"]))
         tables = _packed({"summary": summary, "axes": axes})
-        # Excerpts get what the tables leave, which is a third at least.
-        while len(tables) > MAX_BYTES * 2 // 3 and any(axis["events"] for axis in axes.values()):
-            for axis in axes.values():
-                strongest = sorted(axis["events"], key=lambda event: -event["score"])[: len(axis["events"]) // 2]
-                axis.update(complete=False, events=sorted(strongest, key=lambda event: event["clock_s"]))
-            tables = _packed({"summary": summary, "axes": axes})
-        room = MAX_BYTES - len(page_html(tables).encode()) - 1000
-        if room < 0:
-            raise DataError(f"{store_path}: too much for one saved page; serve it with 'earmark review'")
-        wanted = [(scope, in_order_of_need(axes[scope.axis]["events"])) for scope in scopes if audio]
-        excerpts = {
-            key: item for scope, events in wanted for key, item in _excerpts(scope, events, room // len(wanted))
-        }
+    room = MAX_BYTES - len(page_html(tables).encode()) - 1000
+    if room < 0:
+        raise DataError(f"{scopes[0].path}: too much for one saved page; serve it with 'earmark review'")
+    wanted = [(scope, in_order_of_need(axes[scope.axis]["events"])) for scope in scopes if audio]
+    excerpts = {key: item for scope, events in wanted for key, item in _excerpts(scope, events, room // len(wanted))}
     return page_html(f"{tables} {_packed(excerpts)}")
 
 

@@ -6,7 +6,7 @@ On the `clock` axis are the recordings whose start is known. On the `files` axis
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 from earmark.store.database import Store
@@ -24,13 +24,19 @@ _TABLES = {
 
 
 class Scope(Store):
-    """For reading only. `recordings` narrows it to those IDs."""
+    """For reading only. `recordings` narrows it to those IDs, and `labels` to those classes."""
 
-    def __init__(self, path: str | os.PathLike[str], axis: Axis, recordings: Iterable[int] | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        axis: Axis,
+        recordings: Sequence[int] | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
         super().__init__(path)
-        self.axis = axis
+        self.axis, self.labels = axis, labels
         self._recordings = None if recordings is None else json.dumps(list(recordings))
-        self.is_whole = axis == "clock" and recordings is None
+        self.is_whole = axis == "clock" and recordings is None and labels is None
         """Whether the store's ready-made totals hold for it."""
         self._placed: list[object] = []
         if not self.is_whole:
@@ -60,6 +66,8 @@ class Scope(Store):
     def _make_views(self) -> None:
         self.query("PRAGMA temp_store = MEMORY")
         self.query("CREATE TEMP TABLE places (analysis_id INTEGER PRIMARY KEY, recording_id INTEGER, start_s REAL)")
+        self.query("CREATE TEMP TABLE wanted AS SELECT value FROM json_each(?)", json.dumps(list(self.labels or ())))
+        narrowed = "" if self.labels is None else "WHERE t.label IN wanted OR t.model_label IN wanted"
         for table, (owner, placed_s) in _TABLES.items():
             columns = [
                 f"{placed_s} AS clock_s" if name == "clock_s" and self.axis == "files" else f"t.{name}"
@@ -67,5 +75,6 @@ class Scope(Store):
             ]
             self.query(
                 f"""CREATE TEMP VIEW {table} AS SELECT {", ".join(columns)}
-                FROM main.{table} t CROSS JOIN places p ON p.analysis_id = t.{owner}"""
+                FROM main.{table} t CROSS JOIN places p ON p.analysis_id = t.{owner}
+                {narrowed if table == "events" else ""}"""
             )
