@@ -21,7 +21,7 @@ from earmark.store.identity import identify
 RATE_HZ = 8000
 MONDAY = datetime(2026, 9, 7, 21, 59)
 MONDAY_S = to_clock(MONDAY)[0]
-SETTINGS = {"model": "test", "labels": ["dog_bark", "siren", "drilling"], "threshold": 0.5}
+SETTINGS = {"model": "test", "labels": ["dog_bark", "siren", "drilling"], "thresholds": {"siren": 0.75}}
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 

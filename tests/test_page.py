@@ -122,6 +122,7 @@ def test_days_and_filters_lead_to_events_and_back(visit, way):
     expect(days).to_have_text(["Mon 7 Sep13 s", "Tue 8 Sep\N{EN DASH}", "2 days not recorded", "Fri 11 Sep50 s"])
     expect(totals).to_have_text("4 events · 3 min recorded · 120 h not recorded")
     expect(page.locator("#notices")).to_contain_text("Searched for dog bark, siren, drilling1 recording failed")
+    expect(page.locator("#searched")).to_contain_text("Model test: dog bark, siren (0.75), drilling.")
     expect(page.locator("#calendar .failed")).to_have_attribute("title", re.compile("tuesday.wav failed"))
 
     page.click("#calendar [title^='Mon 7 Sep, 22:00']")

@@ -19,7 +19,7 @@ from earmark.store.totals import totals
 Json = dict[str, Any]
 
 _MAX_PROBLEMS = 2000
-_SETTINGS = ("model", "labels", "threshold", "calibration_db", "loud_db", "channel", "track")
+_SETTINGS = ("model", "labels", "thresholds", "calibration_db", "loud_db", "channel", "track")
 
 
 @dataclass(frozen=True)

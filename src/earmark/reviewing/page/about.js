@@ -45,11 +45,11 @@ function drawAbout() {
 }
 
 function searchText(search) {
-  const own = typeof search.threshold === "object" && search.threshold;
-  const labels = (search.labels ?? []).map(label => className(label) + (own && Object.hasOwn(own, label) ? ` (from ${own[label]})` : ""));
+  const thresholds = new Map(Object.entries(search.thresholds ?? {}));
+  const labels = (search.labels ?? []).map(label => className(label) + (thresholds.has(label) ? ` (${scoreText(thresholds.get(label))})` : ""));
   return [
     `Model ${search.model ?? "unknown"}: ${labels.join(", ")}.`,
-    typeof search.threshold === "number" ? `An event starts at a score of ${search.threshold}.` : !own && "Each has the model's own threshold.",
+    thresholds.size && "An event starts at the score in brackets.",
     search.loud_db !== null && `Anything above ${search.loud_db} dB is an event too.`,
     search.channel && `Channel ${search.channel} only.`,
     search.calibration_db ? `Levels are calibrated by ${levelText(search.calibration_db)} dB.` : "Levels are not calibrated.",
