@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from earmark.model.model import Model as Model
     from earmark.model.model import load as load
     from earmark.model.stream import Stream as Stream
+    from earmark.sinks.events import Recording as Recording
 
 # Imported on first use, so that `earmark --help` does not wait for NumPy, and using a model needs no extra.
 _MODULES = {
@@ -65,6 +66,7 @@ _MODULES = {
     "Event": "model.events",
     "Classification": "model.clip",
     "Stream": "model.stream",
+    "Recording": "sinks.events",
     "write_events": "api.write_events",
     "write_report": "api.write_report",
 }

@@ -1,115 +1,126 @@
-"""An output folder with one result per recording, which a later run picks up where this one stopped."""
+"""Detecting with a store: only files that are new or changed are read, and people's corrections apply."""
 
-import base64
-import hashlib
-import json
-import os
 from collections.abc import Iterator
-from datetime import datetime
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from earmark.api.detect import DetectJob, detect_files
-from earmark.atomic import replacing_text, write_json
+from earmark.api.detect_job import DetectJob, Findings
 from earmark.errors import AudioError
 from earmark.model.events import Event
-from earmark.sinks.events import SUFFIXES, Recording, write_events
+from earmark.sinks.events import Recording, with_clock_times
+from earmark.sinks.folder import ResultFolder
+from earmark.sinks.folder_migration import OldRecords
+from earmark.store import reading, writing
+from earmark.store.database import Store
+from earmark.store.identity import FileIdentity, identify
+from earmark.store.writing import Analysis
 
-_RECORDS = ".earmark"
-
-
-def detect_into_folder(
-    job: DetectJob, paths: list[Path], folder: Path, format_name: str, scheduler: str | None
-) -> Iterator[Recording | AudioError]:
-    """Yield every file's result, and work only on those that are new or changed."""
-    archive = _Archive(job, paths, folder, format_name)
-    pending = dict.fromkeys(path for path in paths if not archive.is_done(path))
-    fresh = detect_files(job, list(pending), scheduler)
-    for path in paths:
-        result = next(fresh) if path in pending else archive.load(path)
-        if path in pending and isinstance(result, Recording):
-            archive.save(result)
-        yield result
+_KIND = "events"
 
 
-class _Archive:
-    """Beside the results, a hidden record per recording says which result is whose and what it was made from."""
+class Archive:
+    def __init__(self, store: Store, job: DetectJob, source: str | None, folder: ResultFolder | None) -> None:
+        self._store, self._job, self._source, self._folder = store, job, source, folder
+        self._settings, self.store_path = job.settings(), store.path
+        self.analyses: dict[Path, Analysis] = {}
+        """Those of the files that have been gone through."""
 
-    def __init__(self, job: DetectJob, paths: list[Path], folder: Path, format_name: str) -> None:
-        self._job, self._folder, self._format = job, folder, format_name
-        self._root = Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
-        settings = (job.model.spec, job.options, job.channel, job.start)
-        settings_digest = hashlib.sha256((job.model.content_hash + ascii(settings)).encode()).hexdigest()
-        # Stamped before reading, so that a file that is still being recorded is read again next time.
-        self._stamps = {path: [settings_digest, *_size_and_time(path)] for path in paths}
-        self._taken = {_read_record(record).get("result") for record in (folder / _RECORDS).glob("*.json")}
+    def results(
+        self, paths: list[Path], scheduler: str | None, *, needs_overview: bool, old_settings_digest: str | None
+    ) -> Iterator[Recording | AudioError]:
+        """Every file's result, in order. Each is in the store, and in the folder, before it is yielded."""
+        files = [identify(self._store, path) for path in paths]
+        if self._folder:
+            self._take_over(self._folder, files, old_settings_digest)
+        known = [self._find(file, needs_overview=needs_overview) for file in files]
+        pending = [file.path for file, analysis in zip(files, known, strict=True) if analysis is None]
+        fresh = self._job.on_files(pending, scheduler)
+        for file, earlier in zip(files, known, strict=True):
+            analysis = earlier or self._keep(file, next(fresh))
+            if isinstance(analysis, AudioError):
+                yield analysis
+                continue
+            if earlier and self._source:
+                writing.rename_source(self._store, analysis.recording_id, self._source)
+            self.analyses[file.path] = analysis
+            recording = self._recording(file.path, analysis, self._own_events(analysis))
+            if self._folder:
+                self._folder.save(analysis.recording_id, recording, is_new=not earlier)
+            yield recording
 
-    def is_done(self, path: Path) -> bool:
-        record = _read_record(self._record_path(path))
-        drawn = record.get("spectrogram") or not self._job.spectrogram_columns
-        return bool(record.get("stamp") == self._stamps[path] and drawn and (self._folder / record["result"]).exists())
+    def joined(self) -> Iterator[Recording]:
+        """The results again, with an event that runs across these files given once, in the file where it begins."""
+        ours = {analysis.recording_id for analysis in self.analyses.values()}
+        for path, analysis in self.analyses.items():
+            events = []
+            for event in reading.events(self._store, recording_id=analysis.recording_id):
+                if event.recording_id == analysis.recording_id:
+                    events.append(event)
+                elif event.recording_id not in ours:
+                    pieces = reading.pieces(self._store, event.id)
+                    events += [piece for piece in pieces if piece.recording_id == analysis.recording_id]
+            yield self._recording(path, analysis, events)
 
-    def load(self, path: Path) -> Recording:
-        record = _read_record(self._record_path(path))
-        picture = np.frombuffer(base64.b64decode(record["spectrogram"]), np.int8).astype(np.float32)
+    def _find(self, file: FileIdentity, *, needs_overview: bool) -> Analysis | None:
+        analysis = writing.find_analysis(self._store, file, _KIND, self._settings)
+        undrawn = analysis and needs_overview and reading.array(self._store, analysis.id, "overview") is None
+        return None if undrawn else analysis
+
+    def _keep(self, file: FileIdentity, found: Findings | AudioError) -> Analysis | AudioError:
+        if isinstance(found, Findings):
+            return self._save(file, found, self._settings)
+        if file.path.is_file():  # a mistyped name is no lost recording
+            start = self._job.start
+            with suppress(AudioError):
+                start = start or self._job.clock.start_of(file.path, {})
+            writing.add_failure(self._store, file.path, _KIND, str(found), start)
+        return found
+
+    def _save(self, file: FileIdentity, found: Findings, settings: writing.Settings) -> Analysis:
+        store, recording = self._store, found.recording
+        with store.transaction():
+            analysis = writing.begin_analysis(
+                *(store, file, _KIND, settings),
+                start=recording.start,
+                duration_s=recording.duration_s,
+                source=self._source,
+                warnings=recording.warnings,
+                top_hz=recording.top_hz,
+            )
+            for onset, offset in found.heard:
+                writing.add_coverage(store, analysis, onset, offset)
+            writing.add_events(store, analysis, recording.events)
+            writing.add_levels(store, analysis, found.intervals)
+            if found.overview:
+                writing.add_array(store, analysis, "overview", np.frombuffer(found.overview, np.uint8))
+        return analysis
+
+    def _take_over(self, folder: ResultFolder, files: list[FileIdentity], settings_digest: str | None) -> None:
+        records = OldRecords(folder.folder, folder.format_name)
+        for file in files:
+            if record := records.take(file, self._job.channel):
+                same = record.settings_digest == settings_digest
+                settings = self._settings if same else {"model": "a model of earmark 0.1"}
+                with self._store.transaction():
+                    analysis = self._find(file, needs_overview=False) or self._save(
+                        file, Findings(record.recording, [(0, record.recording.duration_s)]), settings
+                    )
+                    folder.note(analysis.recording_id, record.result, record.digest)
+                record.path.unlink(missing_ok=True)
+
+    def _own_events(self, analysis: Analysis) -> list[reading.StoredEvent]:
+        return reading.event_pieces(self._store, "WHERE t.analysis_id = ?", analysis.id)
+
+    def _recording(self, path: Path, analysis: Analysis, stored: list[reading.StoredEvent]) -> Recording:
+        fields = ("onset", "offset", "label", "score", "peak_db", "leq_db", "laeq_db", "lafmax_db")
+        events = [
+            Event(**{name: getattr(event, name) for name in fields})
+            for event in sorted(stored, key=lambda event: (event.onset, event.label))
+            if event.verdict != "rejected"
+        ]
         return Recording(
-            path,
-            record["duration_s"],
-            record["top_hz"],
-            self._job.channel,
-            record["start"] and datetime.fromisoformat(record["start"]),
-            [Event(**fields) for fields in record["events"]],
-            record["warnings"],
-            picture.reshape(-1, self._job.model.spec.front_end.mel_bands),
+            *(path, analysis.duration_s, analysis.top_hz, self._job.channel, analysis.start),
+            *(with_clock_times(events, analysis.start), list(analysis.warnings), self._job.weighted),
         )
-
-    def save(self, recording: Recording) -> None:
-        record_path = self._record_path(recording.path)
-        name = _read_record(record_path).get("result") or self._free_name(recording.path, record_path.stem)
-        picture = (
-            b""
-            if recording.spectrogram is None
-            else recording.spectrogram.round().clip(-128, 127).astype(np.int8).tobytes()
-        )
-        write_json(record_path, {"result": name})  # claims the name, and is not done until the result is written
-        with replacing_text(self._folder / name) as output:
-            write_events(output, self._format, [recording])
-        record = {
-            "result": name,
-            "stamp": self._stamps[recording.path],
-            "duration_s": recording.duration_s,
-            "top_hz": recording.top_hz,
-            "start": recording.start and recording.start.isoformat(),
-            "events": recording.events,
-            "warnings": recording.warnings,
-            "spectrogram": base64.b64encode(picture).decode(),
-        }
-        write_json(record_path, record)
-
-    def _record_path(self, path: Path) -> Path:
-        key = hashlib.sha256(os.fsencode(os.path.abspath(path)) + self._format.encode()).hexdigest()[:20]
-        return self._folder / _RECORDS / f"{key}.json"
-
-    def _free_name(self, path: Path, key: str) -> str:
-        relative = os.path.relpath(path, self._root)
-        name = relative + SUFFIXES[self._format]
-        if name in self._taken or (self._folder / name).exists():
-            name = f"{relative}.{key[:8]}{SUFFIXES[self._format]}"
-        self._taken.add(name)
-        return name
-
-
-def _size_and_time(path: Path) -> list[int]:
-    return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else []
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    """A record that is missing or damaged, or names a result outside the folder, is as good as none."""
-    try:
-        record = dict(json.loads(path.read_text(encoding="utf-8")))
-        result = Path(record["result"])
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
-        return {}
-    return {} if result.is_absolute() or ".." in result.parts else record

@@ -37,6 +37,7 @@ CREATE TABLE analyses (
     kind TEXT NOT NULL,
     settings_id INTEGER NOT NULL REFERENCES settings,
     warnings TEXT NOT NULL DEFAULT '[]',
+    top_hz REAL NOT NULL DEFAULT 0,
     stale INTEGER NOT NULL DEFAULT 0,
     UNIQUE (recording_id, kind)
 );

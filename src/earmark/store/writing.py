@@ -34,6 +34,8 @@ class Analysis:
     start: datetime | None
     duration_s: float = 0.0
     warnings: tuple[str, ...] = ()
+    top_hz: float = 0.0
+    """The highest frequency that was listened to."""
 
 
 class LevelRow(NamedTuple):
@@ -54,16 +56,16 @@ def find_analysis(store: Store, file: FileIdentity, kind: str, settings: Setting
     """The analysis of this very file with these very settings, if the store has it."""
     recording_id, unchanged = find_recording(store, file) or (None, False)
     rows = store.query(
-        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings
+        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings, a.top_hz
         FROM analyses a JOIN recordings r ON r.id = a.recording_id JOIN settings s ON s.id = a.settings_id
         WHERE r.id = ? AND a.kind = ? AND s.json = ? AND NOT a.stale""",
         *(recording_id, kind, _json(settings)),
     )
     if not (recording_id and unchanged and rows):
         return None
-    analysis_id, clock_s, utc_offset_s, zone_name, duration_s, warnings = rows[0]
+    analysis_id, clock_s, utc_offset_s, zone_name, duration_s, warnings, top_hz = rows[0]
     start = None if clock_s is None else from_clock(clock_s, utc_offset_s, zone_name)
-    return Analysis(analysis_id, recording_id, start, duration_s, tuple(json.loads(warnings)))
+    return Analysis(analysis_id, recording_id, start, duration_s, tuple(json.loads(warnings)), top_hz)
 
 
 def begin_analysis(
@@ -76,6 +78,7 @@ def begin_analysis(
     duration_s: float,
     source: str | None = None,
     warnings: Iterable[str] = (),
+    top_hz: float = 0.0,
 ) -> Analysis:
     """Clear the file's earlier results of this kind, except for the events that a person has corrected."""
     warnings = tuple(warnings)
@@ -89,12 +92,12 @@ def begin_analysis(
         for analysis_id, old_settings in earlier:
             _clear(store, analysis_id, _calibration_db(settings) - _calibration_db(json.loads(old_settings)))
         [(analysis_id,)] = store.query(
-            """INSERT INTO analyses (recording_id, kind, settings_id, warnings) VALUES (?1, ?2, ?3, ?4)
-            ON CONFLICT DO UPDATE SET settings_id = ?3, warnings = ?4, stale = 0 RETURNING id""",
-            *(recording_id, kind, _id_of(store, "settings", "json", _json(settings)), json.dumps(warnings)),
+            """INSERT INTO analyses (recording_id, kind, settings_id, warnings, top_hz) VALUES (?1, ?2, ?3, ?4, ?5)
+            ON CONFLICT DO UPDATE SET settings_id = ?3, warnings = ?4, top_hz = ?5, stale = 0 RETURNING id""",
+            *(recording_id, kind, _id_of(store, "settings", "json", _json(settings)), json.dumps(warnings), top_hz),
         )
         sql.execute("DELETE FROM failures WHERE relative_path = ? AND kind = ?", (store.relative(file.path), kind))
-    return Analysis(analysis_id, recording_id, start, duration_s, warnings)
+    return Analysis(analysis_id, recording_id, start, duration_s, warnings, top_hz)
 
 
 def begin_live(store: Store, source: str, settings: Settings, start: datetime) -> Analysis:
