@@ -79,7 +79,7 @@ class OldRecords:
 def old_settings_digest(model: Path, options: tuple[Any, Any, float], channel: int | None, start: Any) -> str | None:
     """What a record holds if it was made with this model file and these options. None for a newer model."""
     with suppress(*_DAMAGE, zipfile.BadZipFile), zipfile.ZipFile(model) as archive:
-        spec = json.loads(archive.read("spec.json"))
+        spec = json.loads(archive.read("earmark.json"))
         texts = {name: ascii(spec[name]) for name in _OLD_SPEC_FIELDS}
         for name, kind in (("front_end", "FrontEnd"), ("windowing", "Windowing")):
             texts[name] = f"{kind}({', '.join(f'{key}={value!a}' for key, value in spec[name].items())})"

@@ -39,6 +39,11 @@ class Calendar:
     def instant(self, clock_s: float | None, utc_offset_s: int | None) -> float:
         return (clock_s or 0) - ((utc_offset_s or 0) if self.knows_utc else 0)
 
+    @property
+    def instant_sql(self) -> str:
+        """The same, of a row `t`."""
+        return "t.clock_s - coalesce(t.utc_offset_s, 0)" if self.knows_utc else "t.clock_s"
+
     def local(self, instant: float) -> tuple[float, int | None]:
         """The clock, and its offset from UTC."""
         offset_s = self._offsets_s[bisect_right(self._changes, instant) - 1]

@@ -9,8 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from earmark.errors import EarmarkError
+from earmark.reviewing.diary.background import background_levels
 from earmark.reviewing.diary.calendar import Calendar, Stretches
-from earmark.reviewing.diary.episodes import DEFAULT_GAP_S, Episode, LevelTally, episodes, is_calibrated
+from earmark.reviewing.diary.episodes import DEFAULT_GAP_S, Episode, LevelTally, episodes, level_unit
 from earmark.store.clock import DAY_S, HOUR_S, from_clock
 from earmark.store.database import Store
 from earmark.store.reading import coverage, settings
@@ -71,6 +72,8 @@ class DiaryRow:
     quiet_minutes: float | None
     laeq_db: float | None
     lafmax_db: float | None
+    background_la90_db: float | None
+    """Of all the day's recorded time."""
     level_unit: str | None
     checked_episodes: int | None
     recorded_minutes: float
@@ -143,9 +146,9 @@ def rows_of(
         recorded = recorded_stretches(store, calendar, source, label) if partly else all_recorded
         tallies[label] = _tally(by_label[label], recorded, all_recorded, calendar, quiet_hours)
     known = {day for stretch in all_recorded for day, _, _ in calendar.by_day(*stretch)}.union(*tallies.values())
-    unit = "dB(A) SPL" if is_calibrated(store) else "dB(A) FS"
+    unit, background_db = level_unit(store), background_levels(store, calendar, since, until, source)
     return [
-        _row(from_clock(day * DAY_S).date(), label, tally[day], unit, has_quiet_hours=quiet_hours is not None)
+        _row(from_clock(day * DAY_S).date(), label, tally[day], unit, background_db.get(day), has_quiet_hours=quiet_hours is not None)
         for day in _listed_days(sorted(known))
         if (since is None or (day + 1) * DAY_S > since) and (until is None or day * DAY_S < until)
         for label, tally in tallies.items()
@@ -190,7 +193,7 @@ def _listed_days(known: list[int]) -> Iterator[int]:
     yield from known[-1:]
 
 
-def _row(day: date, label: str, tally: _Day, unit: str, *, has_quiet_hours: bool) -> DiaryRow:
+def _row(day: date, label: str, tally: _Day, unit: str, background_db: float | None, *, has_quiet_hours: bool) -> DiaryRow:
     def minutes(seconds: float, *, known: bool) -> float | None:
         return round(seconds / 60, 2) if known else None
 
@@ -205,7 +208,8 @@ def _row(day: date, label: str, tally: _Day, unit: str, *, has_quiet_hours: bool
         minutes(tally.quiet_s, known=bool(tally.quiet_recorded_s or tally.quiet_s)),
         levels.laeq_db,
         levels.lafmax_db,
-        None if levels.lafmax_db is None else unit,
+        background_db,
+        None if levels.lafmax_db is None and background_db is None else unit,
         tally.checked if known else None,
         round(tally.recorded_s / 60, 2),
         minutes(tally.quiet_recorded_s, known=has_quiet_hours),

@@ -116,12 +116,21 @@ def is_calibrated(store: Store) -> bool:
     return any(used.get("calibration_db") for used in settings(store))
 
 
+def has_comparable_levels(store: Store) -> str:
+    """An SQL condition on an analysis `a`."""
+    calibrated = "a.settings_id IN (SELECT id FROM settings WHERE json_extract(json, '$.calibration_db'))"
+    return calibrated if is_calibrated(store) else "1"
+
+
+def level_unit(store: Store) -> str:
+    return "dB(A)" if is_calibrated(store) else "dBFS(A)"
+
+
 def _join(store: Store, conditions: dict[str, object], gap_s: float, calendar: Calendar) -> list[Episode]:
     clause, *parameters = where(conditions)
-    instant = "t.clock_s - coalesce(t.utc_offset_s, 0)" if calendar.knows_utc else "t.clock_s"
-    calibrated = "a.settings_id IN (SELECT id FROM settings WHERE json_extract(json, '$.calibration_db'))"
+    instant = calendar.instant_sql
     rows = store.rows(
-        f"""SELECT {instant}, t.continues IS NULL, {calibrated if is_calibrated(store) else 1}, {EVENT_COLUMNS}
+        f"""SELECT {instant}, t.continues IS NULL, {has_comparable_levels(store)}, {EVENT_COLUMNS}
         FROM events t {OWNERS} {clause} AND t.clock_s IS NOT NULL AND t.verdict IS NOT 'rejected' ORDER BY {instant}""",
         *parameters,
     )
