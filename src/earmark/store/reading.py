@@ -256,7 +256,10 @@ def levels(
     source: str | None = None,
     analysis_id: int | None = None,
 ) -> list[StoredLevels]:
-    clause, *parameters = where({"t.analysis_id = ?": analysis_id, **_overlapping(since, until, source)})
+    """A recording that both `detect` and `levels` have measured gives the rows of `levels`."""
+    once = "(a.kind = ?1 OR NOT EXISTS (SELECT 1 FROM analyses WHERE recording_id = r.id AND kind = ?1))"
+    chosen: dict[str, object] = {once: "levels"} if analysis_id is None else {"t.analysis_id = ?": analysis_id}
+    clause, *parameters = where(chosen | _overlapping(since, until, source))
     columns = ", ".join(f"t.{name}" for name in StoredLevels._fields[2:])
     statement = f"SELECT r.id, s.name, {columns} FROM levels t {OWNERS} {clause} ORDER BY t.clock_s, t.rowid"
     return [
