@@ -33,7 +33,9 @@ def begin_hour(store: Store, hour: int) -> writing.Analysis:
 
 def onsets(rng: np.random.Generator) -> list[tuple[float, str]]:
     starts, labels = rng.uniform(0, 3400, EPISODES_PER_HOUR).tolist(), rng.choice(LABELS, EPISODES_PER_HOUR).tolist()
-    return [(at + 6 * step, label) for at, label in zip(starts, labels, strict=True) for step in range(EVENTS_PER_EPISODE)]
+    return [
+        (at + 6 * step, label) for at, label in zip(starts, labels, strict=True) for step in range(EVENTS_PER_EPISODE)
+    ]
 
 
 def fill(store: Store, day_count: int) -> None:
@@ -43,7 +45,8 @@ def fill(store: Store, day_count: int) -> None:
         for hour in range(24 * day_count):
             own = begin_hour(store, hour).id, first_s + hour * HOUR_S
             sql.executemany(
-                "INSERT INTO events VALUES (NULL, ?1, ?3, ?3 + 2, ?2 + ?3, NULL, ?4, ?4, 0.9, -9, -30, -31, -20, NULL, NULL)",
+                """INSERT INTO events
+                VALUES (NULL, ?1, ?3, ?3 + 2, ?2 + ?3, NULL, ?4, ?4, 0.9, -9, -30, -31, -20, NULL, NULL)""",
                 (own + event for event in onsets(rng)),
             )
         for day in range(day_count):

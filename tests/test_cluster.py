@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import pytest
 from distributed import Client, LocalCluster
 
 from earmark.api import cluster as cluster_module
@@ -38,7 +37,9 @@ def test_no_worker_and_another_version_are_one_line_each(cli, siren_file, monkey
 def test_a_scheduler_that_dies_is_one_line(spawn, archive, tmp_path):
     address, quiet = f"tcp://127.0.0.1:{free_port()}", {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
     dask = sys.executable, "-m", "dask"
-    scheduler = spawn(*dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0", **quiet)
+    scheduler = spawn(
+        *dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0", **quiet
+    )
     spawn(*dask, "worker", address, "--no-nanny", "--nthreads", 1, "--no-dashboard", "--host", "127.0.0.1", **quiet)
     with Client(address, timeout=60) as client:
         client.wait_for_workers(1)

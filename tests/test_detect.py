@@ -1,6 +1,5 @@
 import csv
 import shutil
-import subprocess
 import tracemalloc
 from datetime import datetime
 
@@ -8,14 +7,9 @@ import crowsetta
 import numpy as np
 import pytest
 import sed_eval
-import soundfile
-import soxr
-from distributed import Client, LocalCluster
 
 import earmark
-from earmark.api import detect
 from tests import sounds
-from tests.conftest import EARMARK, wait_until
 from tests.sounds import RATE_HZ
 
 

@@ -119,4 +119,16 @@ def test_a_track_is_chosen_and_a_gap_is_not_recorded_time(run, cli, night):
     assert cli("classify", "two.mkv", "--track", 2, "--model", STORED_MODEL).rows[0]["label"] == "siren"
     assert [row["label"] for row in run("two.mkv", "--track", 2, "--store", "site.db").rows] == ["siren", "siren"]
     with Store("site.db") as store:
-        assert [edge for span in reading.coverage(store) for edge in span[2:4]] == pytest.approx([0, 11, 22, 30], abs=0.3)
+        assert [edge for span in reading.coverage(store) for edge in span[2:4]] == pytest.approx(
+            [0, 11, 22, 30], abs=0.3
+        )
+
+
+def test_fewer_classes_are_answered_from_the_store_and_take_nothing_from_it(run, night, read):
+    everything = run("card", "--store", "site.db").rows
+    sirens = run("card", "--store", "site.db", "--labels", "siren")
+    assert (sirens.rows, sirens.err) == ([row for row in everything if row["label"] == "siren"], "")
+    assert (run("card", "--store", "site.db").rows, len(read)) == (everything, 1)
+    assert run("card", "--store", "site.db", "--calibration-db", 90).err.endswith("last run: calibration_db\n")
+    run("card", "--store", "few.db", "--labels", "siren")
+    assert run("card", "--store", "few.db").rows == everything

@@ -14,7 +14,6 @@ from playwright.sync_api import sync_playwright
 import earmark
 from earmark.store import writing
 from earmark.store.corrections import correct
-from earmark.store.database import Store
 from tests import sounds
 from tests.conftest import AWKWARD_LABELS, need
 from tests.sounds import RATE_HZ
@@ -61,7 +60,9 @@ def test_a_clip_holds_the_episodes_samples_across_files(cli, evening, scene):
 def test_uncalibrated_levels_are_not_mixed_with_calibrated_ones(store):
     loud = earmark.Event(1, 2, "dog", 0.9, 80, 70, laeq_db=70, lafmax_db=75)
     analyse(store, "a.wav", [loud], settings=SETTINGS | {"calibration_db": 100})
-    analyse(store, "b.wav", [earmark.Event(1, 2, "dog", 0.9, -9, -30, laeq_db=-30, lafmax_db=-9)], NOON + timedelta(hours=1))
+    analyse(
+        store, "b.wav", [earmark.Event(1, 2, "dog", 0.9, -9, -30, laeq_db=-30, lafmax_db=-9)], NOON + timedelta(hours=1)
+    )
     assert [(row.episodes, row.laeq_db) for row in earmark.diary(store.path).days] == [(2, 70)]
 
 

@@ -19,7 +19,13 @@ from tests.conftest import EARMARK, ROOT, STORED_MODEL, wait_until
 from tests.sounds import RATE_HZ
 
 OLD_NAME = "20260907_220000.wav"
-OLD_RESULTS = {"raven": ".Table.1.selections.txt", "csv": ".csv", "dcase": ".tsv", "table": ".table.txt", "json": ".json"}
+OLD_RESULTS = {
+    "raven": ".Table.1.selections.txt",
+    "csv": ".csv",
+    "dcase": ".tsv",
+    "table": ".table.txt",
+    "json": ".json",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -198,3 +204,10 @@ def test_a_damaged_old_record_is_as_good_as_none(run, damage):
     before = results_in()
     assert run().status == 0
     assert results_in().items() >= before.items()
+
+
+def test_naming_a_store_or_leaving_it_out_doubles_no_result(run, scene_file):
+    shutil.copy(scene_file, "card")
+    for options in ([], ["--store", "site.db"], ["--store", "other.db"], []):
+        assert run(*options).status == 0
+        assert [("laeq_db" in text) for text in results_in().values()] == [bool(options)]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from earmark.api.detect_job import DetectJob, Findings
-from earmark.errors import AudioError
+from earmark.errors import AudioError, listed, warn
 from earmark.model.events import Event
 from earmark.sinks.events import Recording, with_clock_times
 from earmark.sinks.folder import ResultFolder
@@ -23,9 +24,10 @@ _KIND = "events"
 class Archive:
     def __init__(self, store: Store, job: DetectJob, source: str | None, folder: ResultFolder | None) -> None:
         self._store, self._job, self._source, self._folder = store, job, source, folder
-        self._settings, self.store_path = job.settings(), store.path
+        self._settings, self.store_path = writing.as_stored(job.settings()), store.path
         self.analyses: dict[Path, Analysis] = {}
         """Those of the files that have been gone through."""
+        self._outdated: dict[Path, list[str]] = {}
 
     def results(
         self, paths: list[Path], scheduler: str | None, *, needs_overview: bool, old_settings_digest: str | None
@@ -35,6 +37,10 @@ class Archive:
         if self._folder:
             self._take_over(self._folder, files, old_settings_digest)
         known = [self._find(file, needs_overview=needs_overview) for file in files]
+        if count := len(self._outdated):
+            differences = listed(sorted({name for names in self._outdated.values() for name in names}))
+            which = f"{count:,} recordings are" if count > 1 else "1 recording is"
+            warn(f"{which} read again, as these settings differ from those of the last run: {differences}")
         pending = [file.path for file, analysis in zip(files, known, strict=True) if analysis is None]
         fresh = self._job.on_files(pending, scheduler)
         for file, earlier in zip(files, known, strict=True):
@@ -47,7 +53,9 @@ class Archive:
             self.analyses[file.path] = analysis
             recording = self._recording(file.path, analysis, self._own_events(analysis))
             if self._folder:
-                self._folder.save(analysis.recording_id, recording, is_new=not earlier)
+                own = self._folder.store is self._store
+                owner = analysis.recording_id if own else self._folder.owner(file, recording)
+                self._folder.save(owner, recording, is_new=not earlier)
             yield recording
 
     def joined(self) -> Iterator[Recording]:
@@ -64,13 +72,17 @@ class Archive:
             yield self._recording(path, analysis, events)
 
     def _find(self, file: FileIdentity, *, needs_overview: bool) -> Analysis | None:
-        analysis = writing.find_analysis(self._store, file, _KIND, self._settings)
-        undrawn = analysis and needs_overview and reading.array(self._store, analysis.id, "overview") is None
-        return None if undrawn else analysis
+        if not (found := writing.current_analysis(self._store, file, _KIND)):
+            return None
+        analysis, used = found
+        if differences := _differences(self._settings, used):
+            self._outdated[file.path] = differences
+            return None
+        return None if needs_overview and reading.array(self._store, analysis.id, "overview") is None else analysis
 
     def _keep(self, file: FileIdentity, found: Findings | AudioError) -> Analysis | AudioError:
         if isinstance(found, Findings):
-            return self._save(file, found, self._settings)
+            return self._save(file, found)
         if file.path.is_file():  # a mistyped name is no lost recording
             start = self._job.start
             with suppress(AudioError):
@@ -78,11 +90,11 @@ class Archive:
             writing.add_failure(self._store, file.path, _KIND, str(found), start)
         return found
 
-    def _save(self, file: FileIdentity, found: Findings, settings: writing.Settings) -> Analysis:
+    def _save(self, file: FileIdentity, found: Findings) -> Analysis:
         store, recording = self._store, found.recording
         with store.transaction():
             analysis = writing.begin_analysis(
-                *(store, file, _KIND, settings),
+                *(store, file, _KIND, self._settings),
                 start=recording.start,
                 duration_s=recording.duration_s,
                 source=self._source,
@@ -101,13 +113,10 @@ class Archive:
         records = OldRecords(folder.folder, folder.format_name)
         for file in files:
             if record := records.take(file, self._job.channel):
-                same = record.settings_digest == settings_digest
-                settings = self._settings if same else {"model": "a model of earmark 0.1"}
-                with self._store.transaction():
-                    analysis = self._find(file, needs_overview=False) or self._save(
-                        file, Findings(record.recording, [(0, record.recording.duration_s)]), settings
-                    )
-                    folder.note(analysis.recording_id, record.result, record.digest)
+                recording = record.recording
+                if record.settings_digest == settings_digest and not writing.current_analysis(self._store, file, _KIND):
+                    self._save(file, Findings(recording, [(0, recording.duration_s)]))
+                folder.note(folder.owner(file, recording), record.result, record.digest)
                 record.path.unlink(missing_ok=True)
 
     def _own_events(self, analysis: Analysis) -> list[reading.StoredEvent]:
@@ -118,9 +127,24 @@ class Archive:
         events = [
             Event(**{name: getattr(event, name) for name in fields})
             for event in sorted(stored, key=lambda event: (event.onset, event.label))
-            if event.verdict != "rejected"
+            if event.verdict != "rejected" and {event.label, event.model_label}.intersection(self._settings["labels"])
         ]
         return Recording(
             *(path, analysis.duration_s, analysis.top_hz, self._job.channel, analysis.start),
             *(with_clock_times(events, analysis.start), list(analysis.warnings), self._job.weighted),
         )
+
+
+def _differences(asked: dict[str, Any], used: dict[str, Any]) -> list[str]:
+    """The settings that keep a stored analysis from answering. One that searched for more classes does answer."""
+    names = {name for name in asked if asked[name] != used.get(name)} - {"model"}
+    if "model_hash" in names:
+        return ["model"]
+    # What is `unknown` depends on which classes were searched for.
+    if asked["loud_db"] is None and set(asked["labels"]) <= set(used["labels"]):
+        names.discard("labels")
+    if all(used["thresholds"].get(label, score) == score for label, score in asked["thresholds"].items()):
+        names.discard("thresholds")
+    if not asked["weighted"]:
+        names.discard("weighted")
+    return ["A-weighted levels" if name == "weighted" else name for name in names]

@@ -33,6 +33,7 @@ def classify(
     *,
     model: str | os.PathLike[str] | Model = "default",
     channel: int | None = None,
+    track: int | None = None,
     output: Output | None = None,
     format: str | None = None,
     on_error: OnError = None,
@@ -44,6 +45,7 @@ def classify(
         paths: A file or a folder, or several.
         model: A bundled model's name, a model file, or a loaded model.
         channel: Use only this channel, counted from 1.
+        track: Read this audio track, counted from 1.
         output: Also write the results to this path or open text file; `-` is standard output.
         format: `table`, `csv`, `tsv`, `json` or `jsonl`. By default it follows the output's name.
         on_error: Is called with the `AudioError` of each file that cannot be read, and the work goes on. Without
@@ -57,7 +59,7 @@ def classify(
     """
     files, format_name = expand_paths(paths), choose_format(format, output, ROW_FORMATS)
     check_text_output(output, files if isinstance(model, Model) else [*files, model_path(model)])
-    classified = _classify_files(model if isinstance(model, Model) else load(model), files, channel)
+    classified = _classify_files(model if isinstance(model, Model) else load(model), files, channel, track)
     results = Classifications()
 
     def write(file: TextIO, found: Iterator[Path]) -> None:
@@ -78,10 +80,12 @@ def _row(path: Path, result: Classification) -> dict[str, object]:
     return {"file": str(path), "label": result.label, "score": round(result.score, 3), "scores": scores}
 
 
-def _classify_files(model: Model, paths: list[Path], channel: int | None) -> Iterator[Classification | AudioError]:
+def _classify_files(
+    model: Model, paths: list[Path], channel: int | None, track: int | None
+) -> Iterator[Classification | AudioError]:
     def classify_file(path: Path) -> Classification | AudioError:
         try:
-            return model.classify(path, channel=channel)
+            return model.classify(path, channel=channel, track=track)
         except AudioError as error:
             return error
 

@@ -119,7 +119,9 @@ def detect(
             old_digest = old_settings_digest(model_file, *asked) if comparable and model_file else None
             results = archive.results(files, scheduler, needs_overview=bool(report), old_settings_digest=old_digest)
         else:
-            results = (item.recording if isinstance(item, Findings) else item for item in job.on_files(files, scheduler))
+            results = (
+                item.recording if isinstance(item, Findings) else item for item in job.on_files(files, scheduler)
+            )
         worked = (item for _, item in each_result(files, results, on_error=on_error, progress=progress))
         recordings = _with_warnings(worked, times_matter=bool(len(files) > 1 or store or time_format or timezone))
         if store and not folder and format_name in ROW_FORMATS:
@@ -133,9 +135,10 @@ def detect(
             lambda file, found: write_recordings(file, format_name, found),
         )
         if report and archive.analyses:
-            from earmark.reviewing.saved import write_report
+            from earmark.api.write_report import write_report
 
-            write_report(archive.store_path, Path(report), [item.recording_id for item in archive.analyses.values()])
+            ids = [analysis.recording_id for analysis in archive.analyses.values()]
+            write_report(archive.store_path, report, recordings=ids, labels=labels and job.settings()["labels"])
     return kept
 
 
@@ -199,10 +202,12 @@ def _open_archive(
     from earmark.sinks.folder import ResultFolder, own_store
     from earmark.store.database import Store
 
-    if not store_path:
-        store_path = own_store(folder or Path(cleanup.enter_context(TemporaryDirectory())))
-    store = cleanup.enter_context(Store(store_path, create=True))
-    return Archive(store, job, source, folder and ResultFolder(store, folder, format_name, files))
+    store = cleanup.enter_context(Store(store_path, create=True)) if store_path else None
+    if store and not folder:
+        return Archive(store, job, source, None)
+    own_path = own_store(folder or Path(cleanup.enter_context(TemporaryDirectory())))
+    own = cleanup.enter_context(Store(own_path, create=True))
+    return Archive(store or own, job, source, folder and ResultFolder(own, folder, format_name, files))
 
 
 def _with_warnings(recordings: Iterable[Recording], *, times_matter: bool) -> Iterator[Recording]:

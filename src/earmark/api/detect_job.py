@@ -91,7 +91,14 @@ class DetectJob:
                 events = sorted(stream.run(pieces), key=lambda event: (event.onset, event.label))
         top_hz = min(audio.sample_rate, front_end.sample_rate) / 2
         recording = Recording(
-            path, stream.duration_s, top_hz, self.channel, start, with_clock_times(events, start), warnings, self.weighted
+            path,
+            stream.duration_s,
+            top_hz,
+            self.channel,
+            start,
+            with_clock_times(events, start),
+            warnings,
+            self.weighted,
         )
         return Findings(recording, heard, intervals if self.stored else [], overview.to_bytes() if overview else b"")
 

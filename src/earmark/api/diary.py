@@ -110,7 +110,9 @@ def _midnight_s(day: date | None) -> float | None:
 def _labels(store: Store, asked: Iterable[str] | None) -> list[str] | None:
     if asked is None:
         return None
-    known = sorted({*searched_labels(store), *(label for (label,) in store.query("SELECT label FROM hour_totals GROUP BY 1"))})
+    known = sorted(
+        {*searched_labels(store), *(label for (label,) in store.query("SELECT label FROM hour_totals GROUP BY 1"))}
+    )
     labels = []
     for name in [asked] if isinstance(asked, str) else asked:
         if not (alike := [label for label in known if label_key(label) == label_key(str(name))]):

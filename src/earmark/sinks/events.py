@@ -76,7 +76,11 @@ def write_recordings(output: TextIO, format_name: str, recordings: Iterable[Reco
     """The first recording decides whether there are columns for A-weighted levels."""
     first = list(islice(recordings := iter(recordings), 1))
     recordings, weighted = chain(first, recordings), any(item.weighted for item in first)
-    label_files: dict[str, Callable[[Iterable[Recording]], Iterator[tuple[object, ...]]]] = {"raven": partial(_raven_lines, weighted=weighted), "audacity": _audacity_lines, "dcase": _dcase_lines}
+    label_files: dict[str, Callable[[Iterable[Recording]], Iterator[tuple[object, ...]]]] = {
+        "raven": partial(_raven_lines, weighted=weighted),
+        "audacity": _audacity_lines,
+        "dcase": _dcase_lines,
+    }
     if format_name in label_files:
         for cells in label_files[format_name](recordings):
             output.write("\t".join(_tab_cell(cell) for cell in cells) + "\n")

@@ -12,31 +12,42 @@ from earmark.errors import warn
 from earmark.sinks.events import SUFFIXES, Recording, write_recordings
 from earmark.sinks.output import file_digest
 from earmark.store.database import Store
+from earmark.store.identity import FileIdentity, find_recording, note_place
+from earmark.store.writing import save_recording
 
 HIDDEN = ".earmark"
 _MAX_NAME_BYTES = 255
 
 
 def own_store(folder: Path) -> Path:
-    """Where a folder keeps its records if no store was named."""
+    """It lies in the folder, so that the folder knows its files wherever it moves and whichever store a run names."""
     return folder / HIDDEN / "store.db"
 
 
 class ResultFolder:
     def __init__(self, store: Store, folder: Path, format_name: str, recordings: Sequence[Path]) -> None:
-        self.folder, self.format_name, self._store = folder, format_name, store
+        self.folder, self.format_name, self.store = folder, format_name, store
         self._real_folder = folder.resolve()
         self._shared_parts = shared_parts([Path(os.path.abspath(path)) for path in recordings])
+
+    def owner(self, file: FileIdentity, recording: Recording) -> int:
+        """The recording's ID in the folder's store."""
+        note_place(self.store, file)
+        recording_id, unchanged = find_recording(self.store, file) or (0, False)
+        if unchanged:
+            return recording_id
+        with self.store.transaction():
+            return save_recording(self.store, file, None, recording.duration_s, None)[0]
 
     def save(self, recording_id: int, recording: Recording, *, is_new: bool) -> None:
         """Write the result unless a person has edited it. Other runs wait, so that no two choose one name."""
         write_recordings(text := io.StringIO(), self.format_name, [recording])
         digest = hashlib.sha256(text.getvalue().encode(errors="surrogateescape")).hexdigest()
-        with self._store.transaction():
+        with self.store.transaction():
             path, written = self._own_file(recording_id) or (self._free_path(recording.path, digest), None)
             present = file_digest(path) if path.is_file() else None
             if present not in (None, written, digest):
-                if is_new:
+                if is_new or written not in (digest, ""):
                     warn(f"{path}: was edited, so it stays as it is; move it away to get the new result")
                 return
             if present != digest:
@@ -45,13 +56,13 @@ class ResultFolder:
                 self.note(recording_id, path, digest)
 
     def note(self, recording_id: int, path: Path, digest: str) -> None:
-        row = self._store.relative(path), recording_id, self.format_name, digest
-        self._store.query("INSERT OR REPLACE INTO result_files VALUES (?, ?, ?, ?)", *row)
+        row = self.store.relative(path), recording_id, self.format_name, digest
+        self.store.query("INSERT OR REPLACE INTO result_files VALUES (?, ?, ?, ?)", *row)
 
     def _own_file(self, recording_id: int) -> tuple[Path, str] | None:
         own = "SELECT relative_path, digest FROM result_files WHERE recording_id = ? AND format = ?"
-        for relative_path, digest in self._store.query(own, recording_id, self.format_name):
-            if (path := self._store.absolute(relative_path)).is_relative_to(self._real_folder):
+        for relative_path, digest in self.store.query(own, recording_id, self.format_name):
+            if (path := self.store.absolute(relative_path)).is_relative_to(self._real_folder):
                 return self.folder / path.relative_to(self._real_folder), digest
         return None
 
@@ -65,7 +76,7 @@ class ResultFolder:
             while len(os.fsencode(stem + ending)) > _MAX_NAME_BYTES:
                 stem = stem[:-1]
             path = wanted.with_name(stem + ending)
-            if not self._store.query(taken, self._store.relative(path)) and (
+            if not self.store.query(taken, self.store.relative(path)) and (
                 not os.path.lexists(path) or (path.is_file() and file_digest(path) == digest)
             ):
                 break

@@ -20,7 +20,15 @@ Output = str | os.PathLike[str] | TextIO
 """A path, `-` for standard output, or an open text file."""
 
 _STANDARD_OUTPUT = {"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".ann": "dcase", ".tsv": "tsv", ".json": "json", ".jsonl": "jsonl", ".html": "html", ".htm": "html"}
+_FORMAT_BY_SUFFIX = {
+    ".csv": "csv",
+    ".ann": "dcase",
+    ".tsv": "tsv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".html": "html",
+    ".htm": "html",
+}
 _OTHER_PROGRAMS = "doc docx numbers ods odt pdf rtf xls xlsb xlsm xlsx jpeg jpg png svg xml yaml yml toml"
 _BINARY_DATA = "arrow db earmark feather h5 hdf5 mat npy npz onnx parquet pickle pkl sqlite sqlite3 tflite"
 _ARCHIVES = "7z bz2 gz tar xz zip zst"

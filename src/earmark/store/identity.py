@@ -28,18 +28,19 @@ def identify(store: Store, path: Path) -> FileIdentity:
     except OSError:
         return FileIdentity(path, 0, 0, "")
     file = FileIdentity(path, status.st_size, status.st_mtime_ns, fingerprint(path, status.st_size))
-    if known := find_recording(store, file):
-        recording_id, unchanged = known
-        place = os.fsencode(real_path(path)), store.relative(path)
-        if unchanged and store.query("SELECT path, relative_path FROM recordings WHERE id = ?", recording_id) != [
-            place
-        ]:
-            with store.transaction() as sql:
-                sql.execute(
-                    "UPDATE recordings SET path = ?, relative_path = ?, modified_ns = ? WHERE id = ?",
-                    (*place, file.modified_ns, recording_id),
-                )
+    note_place(store, file)
     return file
+
+
+def note_place(store: Store, file: FileIdentity) -> None:
+    """If the store knows this file from another place, it learns the new one."""
+    recording_id, unchanged = find_recording(store, file) or (None, False)
+    place = os.fsencode(real_path(file.path)), store.relative(file.path)
+    if unchanged and store.query("SELECT path, relative_path FROM recordings WHERE id = ?", recording_id) != [place]:
+        store.query(
+            "UPDATE recordings SET path = ?, relative_path = ?, modified_ns = ? WHERE id = ?",
+            *(*place, file.modified_ns, recording_id),
+        )
 
 
 def find_recording(store: Store, file: FileIdentity) -> tuple[int, bool] | None:

@@ -207,13 +207,22 @@ def failures(store: Store) -> list[Failure]:
 
 
 def settings(
-    store: Store, kind: str = "events", *, since: float | None = None, until: float | None = None, source: str | None = None
+    store: Store,
+    kind: str = "events",
+    *,
+    since: float | None = None,
+    until: float | None = None,
+    source: str | None = None,
 ) -> list[dict[str, Any]]:
     """Each set of settings that results in the store were made with."""
     clause, *parameters = where(
         {"a.kind = ?": kind, "r.clock_s + r.duration_s > ?": since, "r.clock_s < ?": until, "s.name = ?": source}
     )
-    owners = "" if len(parameters) == 1 else "JOIN recordings r ON r.id = a.recording_id JOIN sources s ON s.id = r.source_id"
+    owners = (
+        ""
+        if len(parameters) == 1
+        else "JOIN recordings r ON r.id = a.recording_id JOIN sources s ON s.id = r.source_id"
+    )
     used = f"SELECT json FROM settings WHERE id IN (SELECT settings_id FROM analyses a {owners} {clause}) ORDER BY id"
     return [json.loads(text) for (text,) in store.query(used, *parameters)]
 

@@ -29,6 +29,9 @@ CREATE INDEX recordings_by_content ON recordings (name, fingerprint);
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_relative_path ON recordings (relative_path);
 CREATE INDEX recordings_by_time ON recordings (clock_s);
+CREATE INDEX files_by_start ON recordings (source_id, clock_s - coalesce(utc_offset_s, 0)) WHERE path IS NOT NULL;
+CREATE INDEX files_by_end ON recordings (source_id, clock_s - coalesce(utc_offset_s, 0) + duration_s)
+    WHERE path IS NOT NULL;
 
 -- It is stale once its file has changed.
 CREATE TABLE analyses (

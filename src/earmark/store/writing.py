@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.model.events import Event
-from earmark.store.clock import DAY_S, clock_at, from_clock, split_at_clock_changes, to_clock
+from earmark.store.clock import clock_at, from_clock, split_at_clock_changes, to_clock
 from earmark.store.database import Store, real_path
 from earmark.store.identity import FileIdentity, as_text, default_source, find_recording
-from earmark.store.joining import EDGE_S, MAX_FILE_GAP_S
+from earmark.store.joining import EDGE_S, MAX_FILE_GAP_S, join_to_neighbours
 from earmark.store.totals import refresh_totals
 
 Settings = Mapping[str, object]
@@ -54,18 +54,28 @@ class LevelRow(NamedTuple):
 
 def find_analysis(store: Store, file: FileIdentity, kind: str, settings: Settings) -> Analysis | None:
     """The analysis of this very file with these very settings, if the store has it."""
+    analysis, used = current_analysis(store, file, kind) or (None, None)
+    return analysis if used == as_stored(settings) else None
+
+
+def current_analysis(store: Store, file: FileIdentity, kind: str) -> tuple[Analysis, dict[str, Any]] | None:
+    """The analysis of this very file, and the settings that it was made with."""
     recording_id, unchanged = find_recording(store, file) or (None, False)
     rows = store.query(
-        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings, a.top_hz
+        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings, a.top_hz, s.json
         FROM analyses a JOIN recordings r ON r.id = a.recording_id JOIN settings s ON s.id = a.settings_id
-        WHERE r.id = ? AND a.kind = ? AND s.json = ? AND NOT a.stale""",
-        *(recording_id, kind, _json(settings)),
+        WHERE r.id = ? AND a.kind = ? AND NOT a.stale""",
+        *(recording_id, kind),
     )
     if not (recording_id and unchanged and rows):
         return None
-    analysis_id, clock_s, utc_offset_s, zone_name, duration_s, warnings, top_hz = rows[0]
+    analysis_id, clock_s, utc_offset_s, zone_name, duration_s, warnings, top_hz, used = rows[0]
     start = None if clock_s is None else from_clock(clock_s, utc_offset_s, zone_name)
-    return Analysis(analysis_id, recording_id, start, duration_s, tuple(json.loads(warnings)), top_hz)
+    return Analysis(analysis_id, recording_id, start, duration_s, tuple(json.loads(warnings)), top_hz), json.loads(used)
+
+
+def as_stored(settings: Settings) -> dict[str, Any]:
+    return dict(json.loads(_json(settings)))
 
 
 def begin_analysis(
@@ -83,7 +93,7 @@ def begin_analysis(
     """Clear the file's earlier results of this kind, except for the events that a person has corrected."""
     warnings = tuple(warnings)
     with store.transaction() as sql:
-        recording_id, start = _save_recording(store, file, start, duration_s, source)
+        recording_id, start = save_recording(store, file, start, duration_s, source)
         earlier = store.query(
             """SELECT a.id, s.json FROM analyses a JOIN settings s ON s.id = a.settings_id
             WHERE recording_id = ? AND kind = ?""",
@@ -165,7 +175,7 @@ def add_events(
                 ids.append(event_id)
                 clocks_s += [] if clock_s is None else [clock_s, clock_s + offset - onset]
         if clocks_s:
-            _join_to_neighbours(store, analysis)
+            join_to_neighbours(store, analysis.id)
             _refresh_around(store, min(clocks_s), max(clocks_s))
     return ids
 
@@ -199,7 +209,7 @@ def forget_before(store: Store, clock_s: float) -> None:
             refresh_totals(store, first_s, clock_s)
 
 
-def _save_recording(
+def save_recording(
     store: Store, file: FileIdentity, start: datetime | None, duration_s: float, source: str | None
 ) -> tuple[int, datetime | None]:
     """Returns its ID and its start. A start that was given once holds until another is."""
@@ -271,29 +281,6 @@ def _unjudged(event: Event, corrected: list[Any]) -> list[tuple[float, float]]:
             sides = [side for first, last in spans for side in ((first, min(last, onset)), (max(first, offset), last))]
             spans = [(first, last) for first, last in sides if last - first >= _SHORTEST_REMAINDER_S]
     return spans
-
-
-def _join_to_neighbours(store: Store, analysis: Analysis) -> None:
-    """Link the events at this file's edges to those of the files before and after it, which come in any order."""
-    near = store.query(
-        """SELECT a.id, r.clock_s - coalesce(r.utc_offset_s, 0), r.duration_s
-        FROM analyses own JOIN recordings here ON here.id = own.recording_id
-        JOIN recordings r ON r.source_id = here.source_id AND r.path IS NOT NULL
-            AND r.clock_s BETWEEN here.clock_s - ?2 AND here.clock_s + here.duration_s + ?2
-        JOIN analyses a ON a.recording_id = r.id AND a.kind = own.kind
-        WHERE own.id = ?1 AND here.path IS NOT NULL""",
-        *(analysis.id, DAY_S),
-    )
-    own = [row for row in near if row[0] == analysis.id]
-    for first, second in [pair for here in own for other in near for pair in ((other, here), (here, other))]:
-        if first[1] < second[1] and abs(first[1] + first[2] - second[1]) <= MAX_FILE_GAP_S:
-            store.query(
-                """UPDATE OR IGNORE events SET continues = (
-                    SELECT id FROM events earlier WHERE analysis_id = ? AND offset >= ?
-                    AND label = events.label AND verdict IS events.verdict
-                ) WHERE analysis_id = ? AND onset <= ? AND continues IS NULL""",
-                *(first[0], first[2] - EDGE_S, second[0], EDGE_S),
-            )
 
 
 def _event_range(store: Store, recording_id: int) -> tuple[float | None, float | None]:

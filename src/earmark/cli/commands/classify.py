@@ -10,6 +10,7 @@ EXAMPLE = "clips/ -o labels.csv"
 
 def add_arguments(command: ArgumentParser) -> None:
     options.add_paths(command)
+    options.add_track(command)
     options.add_model(command)
     options.add_output(command, options.ROW_FORMATS)
 
@@ -20,6 +21,7 @@ def run(arguments: Namespace) -> int:
         arguments.paths,
         model=arguments.model,
         channel=arguments.channel,
+        track=arguments.track,
         output=arguments.output or "-",
         format=arguments.format,
         on_error=failures,

@@ -35,7 +35,9 @@ def add_arguments(command: ArgumentParser) -> None:
     add("--title", default="Noise diary", help="the document's title (default: Noise diary)")
     add("--place", metavar="ADDRESS", help="where the recordings were made, for the document")
     add("--clips", type=Path, metavar="FOLDER", help="write each episode's audio here")
-    options.add_output(command, (*options.ROW_FORMATS, "html"), "write here; a name that ends in .html gets the document")
+    options.add_output(
+        command, (*options.ROW_FORMATS, "html"), "write here; a name that ends in .html gets the document"
+    )
 
 
 def run(arguments: Namespace) -> int:

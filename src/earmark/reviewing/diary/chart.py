@@ -13,7 +13,11 @@ _THINNEST_S = 100  # about a fifth of a millimetre on paper
 
 
 def day_strips(
-    calendar: Calendar, recorded: Stretches, heard: Iterable[Stretch], days: Iterable[date], quiet_hours: QuietHours | None
+    calendar: Calendar,
+    recorded: Stretches,
+    heard: Iterable[Stretch],
+    days: Iterable[date],
+    quiet_hours: QuietHours | None,
 ) -> Iterator[str]:
     """One SVG picture for each of `days`. Hatching shows through wherever nothing was recorded."""
     recorded_by_day, heard_by_day = _by_day(calendar, recorded), _by_day(calendar, heard)

@@ -51,7 +51,9 @@ def write_clips(entries: Entries, folder: Path) -> None:
             if _write_wav(draft, sources(episode.loudest.source).blocks(*_span(entries, episode))):
                 entries.clips[index] = _keep(draft, folder, _stem(episode))
     if missing := len(entries.episodes) - len(entries.clips):
-        warn(f"{missing:,} of {len(entries.episodes):,} episodes have no clip, as their audio has moved or was not kept")
+        warn(
+            f"{missing:,} of {len(entries.episodes):,} episodes have no clip, as their audio has moved or was not kept"
+        )
 
 
 def _span(entries: Entries, episode: Episode) -> tuple[float, float]:
@@ -72,7 +74,8 @@ class _SourceAudio:
             FROM recordings r {owner} AND r.path IS NOT NULL AND r.clock_s IS NOT NULL
             UNION ALL SELECT c.clock_s, (
                 SELECT utc_offset_s FROM events WHERE analysis_id = a.id AND offset >= c.onset ORDER BY id LIMIT 1
-            ), c.offset - c.onset, r.id, c.path, '{{}}' FROM clips c JOIN recordings r ON r.id = c.recording_id {owner}""",
+            ), c.offset - c.onset, r.id, c.path, '{{}}'
+            FROM clips c JOIN recordings r ON r.id = c.recording_id {owner}""",
             source,
         )
         self._audio = sorted((self._item(entries, *row) for row in rows), key=lambda item: item.first)
@@ -82,7 +85,9 @@ class _SourceAudio:
     def _item(entries: Entries, *row: Any) -> _Audio:
         clock_s, utc_offset_s, duration_s, recording_id, live_clip, used = row
         first, settings = entries.calendar.instant(clock_s, utc_offset_s), json.loads(used)
-        return _Audio(first, first + duration_s, recording_id, live_clip, settings.get("channel"), settings.get("track"))
+        return _Audio(
+            first, first + duration_s, recording_id, live_clip, settings.get("channel"), settings.get("track")
+        )
 
     def blocks(self, first: float, last: float) -> Iterator[tuple[float, Floats, float]]:
         """Each with the instant at which it begins and its sample rate."""
@@ -95,7 +100,11 @@ class _SourceAudio:
             while path and at < (end := min(last, item.last, at + _READ_S)) - 1e-3:
                 try:
                     samples, rate_hz = read_stretch(
-                        path, round(at - item.first, 4), round(end - item.first, 4), channel=item.channel, track=item.track
+                        path,
+                        round(at - item.first, 4),
+                        round(end - item.first, 4),
+                        channel=item.channel,
+                        track=item.track,
                     )
                 except AudioError:
                     break

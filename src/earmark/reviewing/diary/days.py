@@ -148,7 +148,14 @@ def rows_of(
     known = {day for stretch in all_recorded for day, _, _ in calendar.by_day(*stretch)}.union(*tallies.values())
     unit, background_db = level_unit(store), background_levels(store, calendar, since, until, source)
     return [
-        _row(from_clock(day * DAY_S).date(), label, tally[day], unit, background_db.get(day), has_quiet_hours=quiet_hours is not None)
+        _row(
+            from_clock(day * DAY_S).date(),
+            label,
+            tally[day],
+            unit,
+            background_db.get(day),
+            has_quiet_hours=quiet_hours is not None,
+        )
         for day in _listed_days(sorted(known))
         if (since is None or (day + 1) * DAY_S > since) and (until is None or day * DAY_S < until)
         for label, tally in tallies.items()
@@ -193,7 +200,9 @@ def _listed_days(known: list[int]) -> Iterator[int]:
     yield from known[-1:]
 
 
-def _row(day: date, label: str, tally: _Day, unit: str, background_db: float | None, *, has_quiet_hours: bool) -> DiaryRow:
+def _row(
+    day: date, label: str, tally: _Day, unit: str, background_db: float | None, *, has_quiet_hours: bool
+) -> DiaryRow:
     def minutes(seconds: float, *, known: bool) -> float | None:
         return round(seconds / 60, 2) if known else None
 

@@ -63,7 +63,11 @@ def settings_rows(entries: Entries) -> Iterator[tuple[str, str]]:
     yield "Searched for", values(lambda one: ", ".join(map(in_words, one.get("labels") or [])) or "not known")
     yield "Score needed, of 1", values(lambda one: _thresholds_text(one, shown))
     yield "Calibration", values(lambda one: f"{db:+.1f} dB" if (db := one.get("calibration_db")) else "none")
-    for name, title, unit in (("loud_db", "Any sound above", " dB"), ("channel", "Channel", ""), ("track", "Track", "")):
+    for name, title, unit in (
+        ("loud_db", "Any sound above", " dB"),
+        ("channel", "Channel", ""),
+        ("track", "Track", ""),
+    ):
         if numbers := sorted({one[name] for one in used if one.get(name) is not None}):
             yield title, "; ".join(f"{number:g}{unit}" for number in numbers)
     if chosen.labels:

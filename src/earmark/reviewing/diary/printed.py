@@ -102,10 +102,16 @@ def _days(entries: Entries, rows: list[DiaryRow]) -> Iterator[str]:
         cells = [
             *(_minutes(row.recorded_minutes), f"{row.episodes or 0:,}", _minutes(row.minutes)),
             *["not recorded" if row.quiet_minutes is None else _minutes(row.quiet_minutes)] * quiet,
-            *(_minutes(row.longest_minutes), _level(row.laeq_db), _level(row.lafmax_db), _level(row.background_la90_db)),
+            *(
+                _minutes(row.longest_minutes),
+                _level(row.laeq_db),
+                _level(row.lafmax_db),
+                _level(row.background_la90_db),
+            ),
         ]
         unknown = f'<td class="unknown" colspan="{len(heads)}">not recorded'
-        yield f"<tr><td>{day_text(row.date, short=True)}<td>{strip}{unknown if row.minutes is None else _cells(cells)}\n"
+        figures = unknown if row.minutes is None else _cells(cells)
+        yield f"<tr><td>{day_text(row.date, short=True)}<td>{strip}{figures}\n"
     yield "</table>"
 
 
