@@ -25,6 +25,8 @@ class Archive:
     def __init__(self, store: Store, job: DetectJob, source: str | None, folder: ResultFolder | None) -> None:
         self._store, self._job, self._source, self._folder = store, job, source, folder
         self._settings, self.store_path = writing.as_stored(job.settings()), store.path
+        self.labels: list[str] | None = None if job.options.labels is None else self._settings["labels"]
+        """The classes to give, if not all that the store has."""
         self.analyses: dict[Path, Analysis] = {}
         """Those of the files that have been gone through."""
         self._outdated: dict[Path, list[str]] = {}
@@ -127,7 +129,7 @@ class Archive:
         events = [
             Event(**{name: getattr(event, name) for name in fields})
             for event in sorted(stored, key=lambda event: (event.onset, event.label))
-            if event.verdict != "rejected" and {event.label, event.model_label}.intersection(self._settings["labels"])
+            if event.verdict != "rejected" and (not self.labels or {event.label, event.model_label} & {*self.labels})
         ]
         return Recording(
             *(path, analysis.duration_s, analysis.top_hz, self._job.channel, analysis.start),

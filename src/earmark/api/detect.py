@@ -138,7 +138,7 @@ def detect(
             from earmark.api.write_report import write_report
 
             ids = [analysis.recording_id for analysis in archive.analyses.values()]
-            write_report(archive.store_path, report, recordings=ids, labels=labels and job.settings()["labels"])
+            write_report(archive.store_path, report, recordings=ids, labels=archive.labels)
     return kept
 
 
