@@ -207,7 +207,7 @@ def _open_archive(
         return Archive(store, job, source, None)
     own_path = own_store(folder or Path(cleanup.enter_context(TemporaryDirectory())))
     own = cleanup.enter_context(Store(own_path, create=True))
-    return Archive(store or own, job, source, folder and ResultFolder(own, folder, format_name, files))
+    return Archive(store or own, job, source, ResultFolder(own, folder, format_name, files) if folder else None)
 
 
 def _with_warnings(recordings: Iterable[Recording], *, times_matter: bool) -> Iterator[Recording]:

@@ -104,7 +104,7 @@ def diary(
 def _midnight_s(day: date | None) -> float | None:
     if day is not None and not isinstance(day, date):
         raise EarmarkError(f"{day!r} is not a day; give a datetime.date")
-    return to_clock(day and datetime.combine(day, time()))[0]
+    return to_clock(datetime.combine(day, time()))[0] if day else None
 
 
 def _labels(store: Store, asked: Iterable[str] | None) -> list[str] | None:

@@ -79,10 +79,17 @@ class Entries:
 
     def _row(self, episode: Episode, clip: Path | None) -> EpisodeRow:
         return EpisodeRow(
-            *(episode.start, from_clock(*self.calendar.local(episode.instant + episode.length_s)), episode.label),
-            *(round(episode.length_s / 60, 2), round(episode.sound_s / 60, 2), episode.events, episode.checked),
-            *(episode.score, episode.laeq_db, episode.lafmax_db),
-            None if episode.lafmax_db is None else self.level_unit,
-            ", ".join(episode.sources),
-            clip.name if clip else None,
+            start=episode.start,
+            end=from_clock(*self.calendar.local(episode.instant + episode.length_s)),
+            label=episode.label,
+            minutes=round(episode.length_s / 60, 2),
+            sound_minutes=round(episode.sound_s / 60, 2),
+            events=episode.events,
+            checked_events=episode.checked,
+            score=episode.score,
+            laeq_db=episode.laeq_db,
+            lafmax_db=episode.lafmax_db,
+            level_unit=None if episode.lafmax_db is None else self.level_unit,
+            sources=", ".join(episode.sources),
+            clip=clip.name if clip else None,
         )
