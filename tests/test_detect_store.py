@@ -3,7 +3,6 @@
 import io
 import shutil
 import subprocess
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 import soundfile
 
 import earmark
+from earmark.sinks.overview import read_overview
 from earmark.store import reading
 from earmark.store.corrections import correct
 from earmark.store.database import Store
@@ -35,8 +35,7 @@ def night(scene_file):
 
 def test_the_calls_do_what_the_command_does(run, model, night):
     [recording] = earmark.detect("card", model=model, timezone="Europe/London")
-    untimed = [replace(event, onset_time=None, offset_time=None) for event in recording.events]
-    assert untimed == list(model.detect(night))
+    assert recording.events == list(model.detect(night, start=recording.start))
     assert recording.events[0].onset_time.isoformat(timespec="seconds") == "2026-09-07T22:00:02+01:00"
     for format_name in ("csv", "raven"):
         earmark.write_events(recording, text := io.StringIO(), format=format_name)
@@ -54,7 +53,7 @@ def test_a_store_reads_no_recording_twice_and_keeps_corrections(run, night, read
         siren, horn, *_ = reading.events(store)
         correct(store, siren.id, "rejected")
         correct(store, horn.id, "relabelled", "bus_horn")
-    rows = run("card", "--store", "site.db", "--threshold", 0.9).rows
+    rows = run("card", "--store", "site.db", "--threshold", 0.6).rows
     assert [row["label"] for row in rows] == ["bus_horn", "gun_shot", "siren"]
 
 
@@ -62,7 +61,9 @@ def test_an_event_across_files_is_one_row_and_two_labels(run, scene):
     for start_s, samples in zip((0, 6), np.split(scene, [6 * RATE_HZ]), strict=True):
         soundfile.write(f"card/20260907_22000{start_s}.wav", samples, RATE_HZ)
     siren, *others = run("card", "--store", "site.db").rows
-    assert (float(siren["onset"]), float(siren["offset"]), len(others)) == pytest.approx((3, 10, 3), abs=0.4)
+    first, second = [row for row in run("card").rows if row["label"] == "siren"][:2]
+    assert (siren["onset"], len(others)) == (first["onset"], 3)
+    assert float(siren["offset"]) == pytest.approx(6 + float(second["offset"]))
     assert run("card", "--store", "site.db", "--format", "dcase").out.count("siren") == 3
     assert run("card/20260907_220006.wav", "--store", "site.db").rows[0]["onset"] == "0.0"
 
@@ -117,11 +118,14 @@ def test_a_track_is_chosen_and_a_gap_is_not_recorded_time(run, cli, night):
     subprocess.run([need("ffmpeg"), "-v", "error", *inputs, *gap, "-c:a", "pcm_s16le", "two.mkv"], check=True)
     assert run("two.mkv").rows == []
     assert cli("classify", "two.mkv", "--track", 2, "--model", STORED_MODEL).rows[0]["label"] == "siren"
-    assert [row["label"] for row in run("two.mkv", "--track", 2, "--store", "site.db").rows] == ["siren", "siren"]
+    rows = run("two.mkv", "--track", 2, "--store", "site.db").rows
+    assert [(row["label"], round(float(row["onset"]))) for row in rows[:2]] == [("siren", 3), ("siren", 23)]
     with Store("site.db") as store:
         assert [edge for span in reading.coverage(store) for edge in span[2:4]] == pytest.approx(
             [0, 11, 22, 30], abs=0.3
         )
+        _, shades = read_overview(reading.array(store, 1, "overview").tobytes())
+    assert np.flatnonzero(~shades.any(axis=1)).tolist() == [4, 5, 6]  # from 12 s to 21 s
 
 
 def test_fewer_classes_are_answered_from_the_store_and_take_nothing_from_it(run, night, read):

@@ -35,10 +35,11 @@ def test_tables(cli, evening):
     assert [(row["date"], row["label"], row["episodes"], row["recorded_minutes"]) for row in rows] == [
         ("2026-09-07", label, "1", "0.5") for label in ("car_horn", "gun_shot", "siren")
     ]
-    assert float(rows[2]["quiet_minutes"]) == pytest.approx(25 / 60, abs=0.015)
     [levels] = earmark.levels("card", every_s=86_400, calibration_db=100)
     assert float(rows[2]["background_la90_db"]) == pytest.approx(levels.la90_db, abs=0.2)
     sirens = [item for recording in evening for item in recording.events if item.label == "siren"]
+    length = sirens[-1].offset_time - sirens[0].onset_time
+    assert float(rows[2]["quiet_minutes"]) == round(length.total_seconds() / 60, 2)
     episodes = cli("diary", "site.db", "--labels", "Siren", "--gap", "5s", "--episodes", "--format", "json").json
     assert [(row["start"], row["lafmax_db"], row["level_unit"]) for row in episodes] == [
         (item.onset_time.isoformat(timespec="seconds"), item.lafmax_db, "dB(A)") for item in sirens
@@ -49,7 +50,8 @@ def test_a_clip_holds_the_episodes_samples_across_files(cli, evening, scene):
     [episode] = earmark.diary("site.db", labels="siren", clips="clips").episodes
     assert episode.clip == "2026-09-07_22-00-02_siren.wav"
     clip, first = soundfile.read(f"clips/{episode.clip}", dtype="int16")[0], (evening[0].events[0].onset - 2) * RATE_HZ
-    assert any(np.array_equal(clip, sounds.pcm(scene)[round(first) + shift :]) for shift in (-1, 0, 1))
+    assert len(clip) / RATE_HZ == pytest.approx((episode.end - episode.start).total_seconds() + 4, abs=0.01)
+    assert any(np.array_equal(clip, sounds.pcm(scene)[round(first) + shift :][: len(clip)]) for shift in (-1, 0, 1))
     for expected in (episode.clip, "2026-09-07_22-00-02_siren_2.wav"):
         assert earmark.diary("site.db", labels="siren", clips="clips").episodes[0].clip == expected
         Path("clips", episode.clip).write_text("trimmed")

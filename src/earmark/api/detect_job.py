@@ -100,7 +100,9 @@ class DetectJob:
             warnings,
             self.weighted,
         )
-        return Findings(recording, heard, intervals if self.stored else [], overview.to_bytes() if overview else b"")
+        return (
+            Findings(recording, heard, intervals, overview.to_bytes(heard)) if overview else Findings(recording, heard)
+        )
 
 
 def _noting_heard(

@@ -1,6 +1,8 @@
 """A coarse spectrogram of a recording, kept in the store so that the page can draw days without reading them."""
 
+import math
 import struct
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +43,20 @@ class Overview:
         self._columns += self._reduced(frames_db[:whole], self._frames_per_column)
         self._held = frames_db[whole:]
 
-    def to_bytes(self) -> bytes:
-        return bytes(self._columns) + self._reduced(self._held, len(self._held))
+    def to_bytes(self, heard: Sequence[tuple[float, float]] = ()) -> bytes:
+        """If audio was missing, `heard` gives the spans that the frames came from, and the columns between are 0."""
+        joined = bytes(self._columns) + self._reduced(self._held, len(self._held))
+        if not heard or (len(heard) == 1 and heard[0][0] == 0):
+            return joined
+        column_s, columns = read_overview(joined)
+        placed, earlier_s = np.zeros((math.ceil(heard[-1][1] / column_s), OVERVIEW_BANDS), np.uint8), 0.0
+        for onset, offset in heard if len(columns) else ():
+            for column in range(int(onset / column_s), math.ceil(offset / column_s)):
+                edges_s = max(column * column_s, onset), min((column + 1) * column_s, offset)
+                first, last = (min(int((at - onset + earlier_s) / column_s), len(columns) - 1) for at in edges_s)
+                np.maximum(placed[column], columns[first : last + 1].max(axis=0), out=placed[column])
+            earlier_s += offset - onset
+        return joined[: _HEADER.size] + placed.tobytes()
 
     def _reduced(self, frames_db: Floats, frames_per_column: int) -> bytes:
         if len(frames_db) == 0:
