@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.audio.intervals import IntervalLevels
 from earmark.model.events import Event
 from earmark.store.clock import clock_at, from_clock, split_at_clock_changes, to_clock
 from earmark.store.database import Store, real_path
@@ -180,7 +181,9 @@ def add_events(
     return ids
 
 
-def add_levels(store: Store, analysis: Analysis, rows: Iterable[LevelRow], *, start: datetime | None = None) -> None:
+def add_levels(
+    store: Store, analysis: Analysis, rows: Iterable[LevelRow | IntervalLevels], *, start: datetime | None = None
+) -> None:
     with store.transaction() as sql:
         sql.executemany(
             "INSERT INTO levels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
