@@ -16,6 +16,7 @@ from earmark.sinks.folder_migration import OldRecords
 from earmark.store import reading, writing
 from earmark.store.database import Store
 from earmark.store.identity import FileIdentity, identify
+from earmark.store.joining import EDGE_S
 from earmark.store.writing import Analysis
 
 _KIND = "events"
@@ -63,14 +64,18 @@ class Archive:
     def joined(self) -> Iterator[Recording]:
         """The results again, with an event that runs across these files given once, in the file where it begins."""
         ours = {analysis.recording_id for analysis in self.analyses.values()}
+        whole: dict[int, reading.StoredEvent] = {}  # by each piece's ID, as a hum may run across thousands of files
         for path, analysis in self.analyses.items():
             events = []
-            for event in reading.events(self._store, recording_id=analysis.recording_id):
-                if event.recording_id == analysis.recording_id:
+            for piece in self._own_events(analysis):
+                at_an_edge = piece.onset <= EDGE_S or piece.offset >= analysis.duration_s - EDGE_S
+                if at_an_edge and piece.id not in whole and (parts := reading.pieces(self._store, piece.id)):
+                    whole |= dict.fromkeys((part.id for part in parts), reading.joined(parts))
+                event = whole.pop(piece.id, piece)
+                if event.id == piece.id:
                     events.append(event)
                 elif event.recording_id not in ours:
-                    pieces = reading.pieces(self._store, event.id)
-                    events += [piece for piece in pieces if piece.recording_id == analysis.recording_id]
+                    events.append(piece)
             yield self._recording(path, analysis, events)
 
     def _find(self, file: FileIdentity, *, needs_overview: bool) -> Analysis | None:

@@ -25,8 +25,9 @@ def correct(store: Store, event_id: int, verdict: str | None, label: str | None 
             if verdict in ("confirmed", "relabelled"):
                 outcome = "confirmed" if shown == part.model_label else "relabelled"
             sql.execute("UPDATE events SET verdict = ?, label = ? WHERE id = ?", (outcome, shown, part.id))
-            if part.clock_s is not None:
-                refresh_totals(store, part.clock_s, part.clock_s + part.offset - part.onset)
+        spans = [(part.clock_s, part.clock_s + part.offset - part.onset) for part in parts if part.clock_s is not None]
+        if spans:
+            refresh_totals(store, min(first_s for first_s, _ in spans), max(last_s for _, last_s in spans))
 
 
 def corrections(store: Store) -> list[StoredEvent]:

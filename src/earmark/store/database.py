@@ -36,6 +36,7 @@ class Store:
         self.path = Path(path)
         self.folder = self.path.resolve().parent
         self._lock = threading.RLock()
+        self._folders: dict[str, tuple[str, str]] = {}
         if create:
             check_writable(self.path)
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -96,10 +97,18 @@ class Store:
 
     def relative(self, path: Path) -> bytes:
         """As the store keeps a path, so that a project can be moved as a whole."""
-        try:
-            return os.fsencode(Path(os.path.relpath(real_path(path), self.folder)).as_posix())
-        except ValueError:  # on another Windows drive
-            return os.fsencode(real_path(path))
+        return self.place(path)[1]
+
+    def place(self, path: Path) -> tuple[bytes, bytes]:
+        """A file's `real_path`, and the same from the store's folder."""
+        folder, name = os.path.split(os.path.join(os.getcwd(), path))
+        if folder not in self._folders:  # resolving is slow, and an archive has many files in few folders
+            relative = real = os.path.realpath(folder)
+            with suppress(ValueError):  # on another Windows drive
+                relative = Path(os.path.relpath(real, self.folder)).as_posix()
+            self._folders[folder] = os.path.join(real, ""), "" if relative == "." else f"{relative}/"
+        real, relative = self._folders[folder]
+        return os.fsencode(real + name), os.fsencode(relative + name)
 
     def absolute(self, relative_path: bytes) -> Path:
         return Path(os.path.normpath(self.folder / os.fsdecode(relative_path)))

@@ -35,7 +35,7 @@ def identify(store: Store, path: Path) -> FileIdentity:
 def note_place(store: Store, file: FileIdentity) -> None:
     """If the store knows this file from another place, it learns the new one."""
     recording_id, unchanged = find_recording(store, file) or (None, False)
-    place = os.fsencode(real_path(file.path)), store.relative(file.path)
+    place = store.place(file.path)
     if unchanged and store.query("SELECT path, relative_path FROM recordings WHERE id = ?", recording_id) != [place]:
         store.query(
             "UPDATE recordings SET path = ?, relative_path = ?, modified_ns = ? WHERE id = ?",
@@ -47,11 +47,11 @@ def find_recording(store: Store, file: FileIdentity) -> tuple[int, bool] | None:
     """The recording's ID, and whether the file is as it was."""
     if not file.fingerprint:
         return None
-    path = os.fsencode(real_path(file.path))
+    path, relative_path = store.place(file.path)
     here = store.query(
         "SELECT id, path, size_bytes, modified_ns, fingerprint FROM recordings WHERE path = ? OR relative_path = ?",
         path,
-        store.relative(file.path),
+        relative_path,
     )
     for recording_id, old_path, _, modified_ns, old_fingerprint in here:
         if old_fingerprint == file.fingerprint:  # a copy has a new date, but in its old place that means an edit

@@ -145,7 +145,7 @@ def events(
         elif fields[0] not in joined_ids:
             parts = pieces(store, fields[0])
             joined_ids.update(part.id for part in parts)
-            found.append(_joined(parts))
+            found.append(joined(parts))
     return found
 
 
@@ -286,7 +286,10 @@ def _overlapping(since: float | None, until: float | None, source: str | None) -
     return {"t.clock_s + t.offset - t.onset > ?": since, "t.clock_s < ?": until, "s.name = ?": source}
 
 
-def _joined(parts: Sequence[StoredEvent]) -> StoredEvent:
+def joined(parts: Sequence[StoredEvent]) -> StoredEvent:
+    """The event that these are the pieces of, as it lies in the first one's file."""
+    if len(parts) == 1:
+        return parts[0]
     first, last = parts[0], parts[-1]
     apart_s = (last.clock_s or 0) - (last.utc_offset_s or 0) - (first.clock_s or 0) + (first.utc_offset_s or 0)
     return first._replace(offset=round(first.onset + apart_s + last.offset - last.onset, 3), **joined_values(parts))

@@ -113,10 +113,16 @@ def _tally(rows: Iterable[Any], period_s: int) -> dict[tuple[int, str], list[flo
     tallies: dict[tuple[int, str], list[float]] = defaultdict(lambda: [0, 0.0])
     counted_until: dict[str, float] = {}
     for _, label, clock_s, length_s, is_event in rows:
-        tallies[int(clock_s // period_s) * period_s, label][0] += is_event
+        own_s = int(clock_s // period_s) * period_s
+        tally = tallies[own_s, label]
+        tally[0] += is_event
         first_s, last_s = max(clock_s, counted_until.get(label, clock_s)), clock_s + length_s
-        if last_s > first_s:
-            counted_until[label] = last_s
+        if last_s <= first_s:
+            continue
+        counted_until[label] = last_s
+        if last_s <= own_s + period_s:
+            tally[1] += last_s - first_s
+        else:
             for start_s, seconds in periods(first_s, last_s, period_s):
                 tallies[start_s, label][1] += seconds
     return tallies

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from earmark.audio.intervals import IntervalLevels
 from earmark.model.events import Event
 from earmark.store.clock import clock_at, from_clock, split_at_clock_changes, to_clock
-from earmark.store.database import Store, real_path
+from earmark.store.database import Store
 from earmark.store.identity import FileIdentity, as_text, default_source, find_recording
 from earmark.store.joining import EDGE_S, MAX_FILE_GAP_S, join_to_neighbours
 from earmark.store.totals import refresh_totals
@@ -229,7 +229,7 @@ def save_recording(
     [old_clock] = store.query(
         """UPDATE recordings SET name = ?, path = ?, relative_path = ?, size_bytes = ?, modified_ns = ?,
         fingerprint = ?, duration_s = ? WHERE id = ? RETURNING CAST(clock_s AS REAL), utc_offset_s, timezone""",
-        *(os.fsencode(file.path.name), os.fsencode(real_path(file.path)), store.relative(file.path)),
+        *(os.fsencode(file.path.name), *store.place(file.path)),
         *(file.size_bytes, file.modified_ns, file.fingerprint, duration_s, recording_id),
     )
     if start is None:
