@@ -48,7 +48,7 @@ def write_clips(entries: Entries, folder: Path) -> None:
     for index, episode in enumerate(entries.episodes):
         with TemporaryDirectory() as scratch:
             draft = Path(scratch, "clip.wav")
-            if _write_wav(draft, sources(episode.loudest.source).blocks(*_span(entries, episode))):
+            if _write_wav(draft, sources(episode.loudest.source).blocks(*_span(episode))):
                 entries.clips[index] = _keep(draft, folder, _stem(episode))
     if missing := len(entries.episodes) - len(entries.clips):
         warn(
@@ -56,11 +56,10 @@ def write_clips(entries: Entries, folder: Path) -> None:
         )
 
 
-def _span(entries: Entries, episode: Episode) -> tuple[float, float]:
+def _span(episode: Episode) -> tuple[float, float]:
     """A very long episode gives the hour around its loudest event."""
     first, last = episode.instant - MARGIN_S, episode.instant + episode.length_s + MARGIN_S
-    loudest = entries.calendar.instant(episode.loudest.clock_s, episode.loudest.utc_offset_s)
-    first = max(first, min(loudest - LONGEST_CLIP_S / 2, last - LONGEST_CLIP_S))
+    first = max(first, min(episode.loudest.instant - LONGEST_CLIP_S / 2, last - LONGEST_CLIP_S))
     return first, min(last, first + LONGEST_CLIP_S)
 
 

@@ -1,15 +1,17 @@
 """Joining events of one class into episodes, whichever file or recorder they came from."""
 
 import math
+import operator
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from earmark.reviewing.diary.calendar import Calendar, Stretch
 from earmark.store.clock import DAY_S, from_clock
 from earmark.store.database import Store
-from earmark.store.reading import EVENT_COLUMNS, OWNERS, StoredEvent, event_conditions, settings, where
+from earmark.store.reading import OWNERS, event_conditions, settings, where
 
 DEFAULT_GAP_S = 30.0
 
@@ -34,6 +36,15 @@ class LevelTally:
         return round(10 * math.log10(self.energy / self.seconds), 1) if self.energy else None
 
 
+class Loudest(NamedTuple):
+    """An episode's loudest event."""
+
+    id: int
+    source: str
+    instant: float
+    level_db: float
+
+
 @dataclass(slots=True)
 class Episode:
     """Events of one class, with no long pause between them."""
@@ -43,9 +54,7 @@ class Episode:
     utc_offset_s: int | None
     instant: float
     """Its start on the `Calendar`."""
-    loudest: StoredEvent
-    length_s: float = 0.0
-    """From the first event's start to the last one's end."""
+    loudest: Loudest
     events: int = 0
     checked: int = 0
     """How many of the events a person confirmed or relabelled."""
@@ -60,13 +69,18 @@ class Episode:
         return from_clock(self.clock_s, self.utc_offset_s)
 
     @property
+    def length_s(self) -> float:
+        """From the first event's start to the last one's end."""
+        return self.edges[-1] - self.instant
+
+    @property
     def heard(self) -> Iterator[Stretch]:
         return zip(self.edges[::2], self.edges[1::2], strict=True)
 
     @property
     def sound_s(self) -> float:
         """Its length without the pauses."""
-        return sum(last - first for first, last in self.heard)
+        return sum(map(operator.sub, self.edges[1::2], self.edges[::2]), 0.0)
 
     @property
     def laeq_db(self) -> float | None:
@@ -129,36 +143,36 @@ def level_unit(store: Store) -> str:
 def _join(store: Store, conditions: dict[str, object], gap_s: float, calendar: Calendar) -> list[Episode]:
     clause, *parameters = where(conditions)
     instant = calendar.instant_sql
+    loudness = "coalesce(t.lafmax_db, t.peak_db, -1e9)"
     rows = store.rows(
-        f"""SELECT {instant}, t.continues IS NULL, {has_comparable_levels(store)}, {EVENT_COLUMNS}
+        f"""SELECT {instant}, t.offset - t.onset, t.label, t.continues IS NULL, t.verdict IS NOT NULL, t.score, s.name,
+        {has_comparable_levels(store)}, t.laeq_db, t.lafmax_db, {loudness}, t.id
         FROM events t {OWNERS} {clause} AND t.clock_s IS NOT NULL AND t.verdict IS NOT 'rejected' ORDER BY {instant}""",
         *parameters,
     )
     found: list[Episode] = []
     latest: dict[str, Episode] = {}
     for row in rows:
-        (first, is_whole, has_level), event = row[:3], StoredEvent._make(row[3:])
-        episode, last = latest.get(event.label), first + event.offset - event.onset
+        first, length_s, label, is_whole, is_checked, score, source, has_level, laeq_db, lafmax_db, level_db, id_ = row
+        episode = latest.get(label)
         if episode is None or first - episode.edges[-1] > gap_s + 1e-4:
-            episode = latest[event.label] = Episode(event.label, *calendar.local(first), first, event)
+            loudest = Loudest(id_, source, first, level_db)
+            episode = latest[label] = Episode(label, *calendar.local(first), first, loudest)
             found.append(episode)
-        if episode.edges and first <= episode.edges[-1]:
-            episode.edges[-1] = max(episode.edges[-1], last)
-        else:
-            episode.edges.extend((first, last))
-        episode.length_s = episode.edges[-1] - episode.instant
-        episode.events += is_whole
-        episode.checked += is_whole and event.verdict is not None
-        episode.score = max(episode.score, event.score)
-        if event.source not in episode.sources:
-            episode.sources += (event.source,)
+        elif level_db > episode.loudest.level_db:
+            episode.loudest = Loudest(id_, source, first, level_db)
+        edges, last = episode.edges, first + length_s
+        if not edges or first > edges[-1]:
+            edges.extend((first, last))
+        elif last > edges[-1]:
+            edges[-1] = last
+        if is_whole:
+            episode.events += 1
+            episode.checked += is_checked
+        if score > episode.score:
+            episode.score = score
+        if source not in episode.sources:
+            episode.sources += (source,)
         if has_level:
-            episode.levels.add(event.laeq_db, event.lafmax_db, last - first)
-        if _loudness_db(event) > _loudness_db(episode.loudest):
-            episode.loudest = event
+            episode.levels.add(laeq_db, lafmax_db, length_s)
     return found
-
-
-def _loudness_db(event: StoredEvent) -> float:
-    level_db = event.peak_db if event.lafmax_db is None else event.lafmax_db
-    return -math.inf if level_db is None else level_db
