@@ -48,7 +48,9 @@ class Store:
         frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
         address = self.path.resolve().as_uri() + ("?immutable=1" if frozen else "")
         with self._faults_named():
-            self._sql = sqlite3.connect(address, _PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True)
+            self._sql = sqlite3.connect(
+                address, timeout=_PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
+            )
         self._key = _file_key(self.path)
         _open_files.append(self._key)
         try:
