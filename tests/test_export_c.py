@@ -68,6 +68,23 @@ def test_c_scores_and_events_are_pythons_at_any_level(model, library, samples, l
     assert bool(events) == (level_dbfs > -80)
 
 
+def test_the_manuals_loop_tells_of_each_start_and_end(library, samples, tmp_path):
+    firmware = """
+#include <stdio.h>
+#include <stdlib.h>
+static short next_sample(void) { short sample; if (!fread(&sample, 2, 1, stdin)) exit(0); return sample; }
+static void report(const char *label, int ended, long long onset_ms, long long offset_ms) {
+    printf("%s %.3f %.3f %s\\n", ended ? "end" : "start", onset_ms / 1e3, offset_ms / 1e3, label);
+}
+"""
+    loop = re.search(r"```c\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)[1]
+    (source := tmp_path / "main.c").write_text(firmware + loop + "int main(void) { find_sounds(); }")
+    subprocess.run(["cc", "-I", library, source, *library.glob("earmark*.c"), "-o", tmp_path / "main"], check=True)
+    heard = np.concatenate([samples, samples[:32_000]]).tobytes()
+    told = [line.split() for line in subprocess.check_output(tmp_path / "main", input=heard).decode().splitlines()]
+    assert told == [row[:3] + row[4:] for row in run_host(library, "--events", input=heard)] != []
+
+
 def test_c_follows_any_rules_in_streams_of_any_length(model, samples, tmp_path):
     """Python runs the library's own rounded weights here, so the times must be the very same."""
     rng = np.random.default_rng(0)
