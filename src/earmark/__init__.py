@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from earmark.api.learn import learn as learn
     from earmark.api.levels import levels as levels
     from earmark.api.listen import listen as listen
+    from earmark.api.listen import microphones as microphones
     from earmark.api.models import BundledModel as BundledModel
     from earmark.api.models import available_models as available_models
-    from earmark.api.monitor import monitor as monitor
     from earmark.api.plot import plot as plot
     from earmark.api.review import review as review
     from earmark.api.search import search as search
@@ -34,10 +34,12 @@ if TYPE_CHECKING:
     from earmark.model.clip import Classification as Classification
     from earmark.model.events import Event as Event
     from earmark.model.model import Embeddings as Embeddings
-    from earmark.model.model import Timeline as Timeline
     from earmark.model.model import Model as Model
+    from earmark.model.model import Timeline as Timeline
     from earmark.model.model import load as load
     from earmark.model.stream import Stream as Stream
+    from earmark.monitoring.listener import Listener as Listener
+    from earmark.monitoring.notices import Notice as Notice
     from earmark.sinks.events import Recording as Recording
 
 # Imported on first use, so that `earmark --help` does not wait for NumPy, and using a model needs no extra.
@@ -52,7 +54,9 @@ _MODULES = {
     "learn": "api.learn",
     "levels": "api.levels",
     "listen": "api.listen",
-    "monitor": "api.monitor",
+    "microphones": "api.listen",
+    "Listener": "monitoring.listener",
+    "Notice": "monitoring.notices",
     "plot": "api.plot",
     "review": "api.review",
     "search": "api.search",

@@ -1,112 +1,81 @@
-"""From a live source to news of events starting and ending."""
+"""What `earmark.listen` and `earmark.monitor` return."""
 
-import queue
-import threading
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+import warnings
+from collections.abc import Sequence
+from typing import Self
 
-from earmark.audio.blocks import to_block
-from earmark.audio.live import Chunk, Gap, Source
-from earmark.errors import warn
-from earmark.model.events import Event
-from earmark.model.model import Model
-from earmark.model.options import DetectOptions
-from earmark.model.stream import Stream
-
-_QUEUE_CHUNKS = 64
-_STOP_CHECK_S = 0.25
-
-
-@dataclass(frozen=True)
-class News:
-    state: Literal["start", "end"]
-    event: Event
-    """In seconds since listening began, lost audio included."""
+from earmark.errors import EarmarkWarning
+from earmark.monitoring.notices import Notice
+from earmark.monitoring.plan import Plan
+from earmark.monitoring.service import Service
+from earmark.reviewing.live import SourceStatus
 
 
 class Listener:
-    def __init__(self, model: Model, options: DetectOptions, channel: int | None) -> None:
-        self._model, self._options, self._channel = model, options, channel
-        self._stream: Stream | None = None
-        self._told: set[tuple[str, float]] = set()
-        self._stream_start_s = 0.0
-        self._began_s: float | None = None
-        self.stopping = False
-        """Set this, from a signal handler for one, to close the open events and end."""
-        self._start_stream(model.spec.front_end.sample_rate)  # refuses wrong options before anything is opened
+    """Iterate over it for each `Notice`. It is already listening, in the background, so a slow loop delays neither
+    the clock times, nor the store, nor MQTT. Losses come as `EarmarkWarning`s while you iterate.
+
+    Close it, or use it in a `with` block, so that open events are ended and saved.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._service = Service(plan)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Notice:
+        while not self.is_exhausted:
+            if notice := self.poll(1):  # on Windows, Ctrl-C does not break a longer wait
+                return notice
+        raise StopIteration
 
     @property
-    def scores(self) -> dict[str, float]:
-        return self._stream.scores if self._stream else {}
+    def is_exhausted(self) -> bool:
+        """Whether listening has ended and every notice was taken."""
+        return self._service.mailbox.is_exhausted and not self._service.error
 
     @property
-    def position_s(self) -> float:
-        return self._stream_start_s + (self._stream.duration_s if self._stream else 0)
+    def page_url(self) -> str | None:
+        return self._service.page_url
 
-    def run(self, source: Source) -> Iterator[list[News]]:
-        """Yields after each chunk, most often an empty list. Every event gets one start and one end."""
-        arrivals: queue.Queue[Chunk | Gap | Exception | None] = queue.Queue(_QUEUE_CHUNKS)
-        threading.Thread(target=_pump, args=(source, arrivals), daemon=True).start()
-        arrival: Chunk | Gap | Exception | None = None
-        while not self.stopping:
-            try:
-                arrival = arrivals.get(timeout=_STOP_CHECK_S)
-            except queue.Empty:
-                continue
-            if isinstance(arrival, Chunk):
-                yield self._hear(arrival)
-            elif isinstance(arrival, Gap):
-                warn(f"lost audio at {time.strftime('%F %T')}: {arrival.cause}")
-                yield self._close()
-            else:
-                break
-        yield self._close()
-        if isinstance(arrival, Exception):
-            raise arrival
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """Each class's latest score, for each source that is being heard."""
+        return self._service.scores()
 
-    def _start_stream(self, sample_rate: float) -> Stream:
-        return Stream(self._model.scorer, sample_rate, self._options)
+    @property
+    def sources(self) -> Sequence[SourceStatus]:
+        """Each source's status, level and open events."""
+        return self._service.statuses()
 
-    def _hear(self, chunk: Chunk) -> list[News]:
-        if self._stream is None:
-            chunk_start_s = time.monotonic() - len(chunk.samples) / chunk.sample_rate
-            if self._began_s is None:
-                self._began_s = chunk_start_s
-            else:
-                lost_s = max(0.0, chunk_start_s - self._began_s - self._stream_start_s)
-                self._stream_start_s += lost_s
-                warn(f"audio is back at {time.strftime('%F %T')}; about {lost_s:.1f} s were lost")
-            self._stream = self._start_stream(chunk.sample_rate)
-        return self._news(self._stream.feed(to_block(chunk.samples, self._channel)), self._stream.open_events)
+    def poll(self, timeout_s: float = 0.0) -> Notice | None:
+        """The next notice, or None if none comes in time."""
+        while isinstance(item := self._service.mailbox.get(timeout_s), str):
+            _warn(item)
+        if item is None and self._service.mailbox.is_exhausted and (error := self._service.error):
+            self._service.error = None
+            raise error
+        return item
 
-    def _close(self) -> list[News]:
-        if self._stream is None:
-            return []
-        news = self._news(self._stream.finish(), [])
-        self._stream_start_s += self._stream.duration_s
-        self._stream = None
-        return news
+    def stop(self) -> None:
+        """Ends the open events, saves and publishes them, and returns. Their notices can still be taken."""
+        self._service.stop()
+        self._service.wait()
 
-    def _news(self, ended: list[Event], still_open: list[Event]) -> list[News]:
-        news = []
-        for at, event in enumerate([*ended, *still_open]):
-            moved = replace(
-                event,
-                onset=round(event.onset + self._stream_start_s, 3),
-                offset=round(event.offset + self._stream_start_s, 3),
-            )
-            news += [] if (event.label, event.onset) in self._told else [News("start", moved)]
-            news += [News("end", moved)] if at < len(ended) else []
-        self._told = {(event.label, event.onset) for event in still_open}
-        return news
+    def close(self) -> None:
+        """Stops, and drops the notices that were not taken."""
+        self.stop()
+        for _ in self:
+            pass
 
 
-def _pump(source: Source, arrivals: "queue.Queue[Chunk | Gap | Exception | None]") -> None:
-    try:
-        for arrival in source:
-            arrivals.put(arrival)
-        arrivals.put(None)
-    except Exception as error:  # handed to the main thread, which raises it
-        arrivals.put(error)
+def _warn(message: str) -> None:
+    # Python's record of the warnings that it has shown would hide a second outage, and grow for months.
+    warnings.warn_explicit(message, EarmarkWarning, __file__, 0, __name__, registry=None)

@@ -1,0 +1,1 @@
+"""Where live audio comes from: a microphone, a network stream or standard input."""

@@ -1,0 +1,92 @@
+"""The audio of one unbroken connection to a source, on its way through the model and the level meter."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from earmark.audio.blocks import Samples
+from earmark.audio.intervals import IntervalLevels
+from earmark.audio.meter import SoundLevelMeter
+from earmark.model.events import Event
+from earmark.model.stream import Stream
+from earmark.monitoring.clips import ClipCutter
+from earmark.monitoring.clock import LiveClock
+from earmark.monitoring.journal import LiveRecording
+from earmark.monitoring.notices import Notice
+from earmark.monitoring.outputs import Outputs
+from earmark.monitoring.plan import Plan, SourcePlan
+
+
+class Connection:
+    """Its own times count from its first sample, which is `start_s` after listening began."""
+
+    def __init__(
+        self, plan: Plan, source: SourcePlan, outputs: Outputs, sample_rate: float, clock: LiveClock, start_s: float
+    ) -> None:
+        self._source, self._outputs, self._sample_rate = source, outputs, sample_rate
+        self.clock, self.start_s = clock, start_s
+        self.stream = Stream(plan.model.scorer, sample_rate, source.options)
+        self._meter = SoundLevelMeter(sample_rate, start=clock.time(0), calibration_db=source.options.calibration_db)
+        self._recording = LiveRecording(outputs.journal, source, clock) if outputs.journal else None
+        self._cutter = ClipCutter(plan.clips, sample_rate) if plan.clips else None
+        self._onset_times: dict[tuple[str, float], datetime] = {}
+        self._noted_s = 0.0
+
+    @property
+    def duration_s(self) -> float:
+        return self._meter.duration_s
+
+    def feed(self, samples: Samples) -> None:
+        if self._cutter:
+            self._cutter.add(samples, self.duration_s)
+        self._report(self._meter.feed(samples), self.stream.feed(samples))
+
+    def skip(self, seconds: float) -> None:
+        self.note_coverage()
+        self._report(self._meter.skip(seconds), self.stream.skip(seconds))
+        self._noted_s = self.duration_s
+
+    def close(self) -> None:
+        self.note_coverage()
+        self._report(self._meter.finish(), self.stream.finish(), last=True)
+
+    def note_coverage(self) -> None:
+        if self._recording and self.duration_s > self._noted_s:
+            self._recording.heard(self._noted_s, self.duration_s)
+        self._noted_s = self.duration_s
+
+    def level_db(self, seconds: float) -> float:
+        """The LAeq of the last so many seconds."""
+        return self._meter.event_levels(max(0.0, self.duration_s - seconds), self.duration_s)[0]
+
+    def _report(self, levels: list[IntervalLevels], ended: list[Event], *, last: bool = False) -> None:
+        for event in ended:
+            self._start(event)
+            self._end(event)
+        for event in self.stream.open_events:
+            self._start(event)
+        if self._recording:
+            self._recording.levels(levels)
+            for label, start_s, samples in self._cutter.finished(last=last) if self._cutter else ():
+                self._recording.clip(label, start_s, samples, self._sample_rate)
+
+    def _start(self, event: Event) -> None:
+        if (key := (event.label, event.onset)) not in self._onset_times:
+            self._onset_times[key] = self.clock.time(event.onset)
+            if self._cutter:
+                self._cutter.started(event)
+            self._notify(Notice("start", self._source.name, replace(event, onset_time=self._onset_times[key])))
+
+    def _end(self, event: Event) -> None:
+        onset_time = self._onset_times.pop((event.label, event.onset))
+        laeq_db, lafmax_db = self._meter.event_levels(event.onset, event.offset)
+        offset_time = max(onset_time, self.clock.time(event.offset))
+        event = replace(event, onset_time=onset_time, offset_time=offset_time, laeq_db=laeq_db, lafmax_db=lafmax_db)
+        if self._cutter:
+            self._cutter.ended(event)
+        if self._recording:
+            self._recording.event(event)
+        self._notify(Notice("end", self._source.name, event))
+
+    def _notify(self, notice: Notice) -> None:
+        onset, offset = (round(self.start_s + seconds, 3) for seconds in (notice.event.onset, notice.event.offset))
+        self._outputs.notify(self._source, replace(notice, event=replace(notice.event, onset=onset, offset=offset)))

@@ -1,0 +1,81 @@
+"""Clock times, statuses and the caller's queue, with sources that the tests feed by hand."""
+
+import time
+
+import numpy as np
+import pytest
+
+from earmark import AudioError
+from earmark.audio.live.arrivals import Chunk
+from earmark.monitoring import notices
+from earmark.monitoring.clock import LiveClock
+from tests import sounds
+from tests.live import HandFed, started
+
+EPOCH_S = 1_800_000_000
+
+
+def stamped(duration_s, arrived_s, step_s=0):
+    return Chunk(np.empty(round(duration_s * 1000)), 1000, 8, arrived_s, EPOCH_S + arrived_s + step_s)
+
+
+@pytest.mark.parametrize("drift", [-1e-3, 0, 1e-3])
+def test_times_follow_the_clock_through_drift_and_delays_and_never_go_back(drift):
+    rng, clock, times_s = np.random.default_rng(0), LiveClock(0, stamped(0.2, 0.2)), []
+    for end_s in np.arange(1, 18_000) * 0.2:
+        late_s = rng.exponential(0.1) + (5 - end_s % 100 if end_s % 100 < 5 else 0)
+        assert clock.observe(stamped(0.2, end_s * (1 + drift) + late_s), end_s) == 0
+        times_s.append(clock.time(end_s).timestamp())
+        assert times_s[-1] - EPOCH_S == pytest.approx(end_s * (1 + drift), abs=0.4)
+    assert np.diff(times_s).min() > 0
+    assert clock.time(200).timestamp() == pytest.approx(times_s[999], abs=0.03)
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+def test_times_follow_a_clock_that_is_set(step_s):
+    clock = LiveClock(0, stamped(1, 1))
+    assert [round(clock.observe(stamped(1, end_s, step_s * (end_s > 2)), end_s)) for end_s in (1, 2, 3, 4)] == [
+        0,
+        0,
+        step_s,
+        0,
+    ]
+    assert [clock.time(second).timestamp() - EPOCH_S for second in (1, 4)] == [1, 4 + step_s]
+
+
+def test_a_burst_is_dated_by_its_arrival_not_by_when_it_is_read(model):
+    parts = np.split(sounds.siren(), 20)
+    arrived = {"arrived_s": time.monotonic() - 5, "unix_s": time.time() - 5}
+    source = HandFed().give(*(Chunk(part, sounds.RATE_HZ, **arrived) for part in parts), None)
+    with started(model, source) as told:
+        start, end = (notice.event for notice in told.to_the_end().notices)
+    assert start.onset_time == end.onset_time
+    assert end.onset_time.timestamp() == pytest.approx(arrived["unix_s"] - 4 + end.onset, abs=0.01)
+
+
+def test_a_source_that_hangs_goes_offline_and_its_event_ends(model):
+    source = HandFed().give(Chunk(sounds.siren(), sounds.RATE_HZ, stall_s=0.1))
+    with started(model, source) as told:
+        for outages in (1, 2):
+            told.told("lost audio", outages)
+            assert (len(told.events), told.listener.sources[0].status) == (outages, "offline")
+            source.give(Chunk(sounds.siren(), sounds.RATE_HZ, stall_s=0.1))
+    assert told.events[1].onset_time >= told.events[0].offset_time
+
+
+def test_unattended_a_source_is_waited_for_and_one_that_cannot_work_stops_no_other(model):
+    late, wrong = HandFed("late"), HandFed("wrong", channel=2).give(sounds.siren())
+    with started(model, late.give(AudioError("no answer"), sounds.siren()), wrong, unattended=True) as told:
+        told.told("wrong: lost audio")
+        told.until(lambda: told.notices)
+        assert [source.status for source in told.listener.sources] == ["online", "offline"]
+    assert "late: no audio" in told.warnings and "there is no channel 2" in told.warnings
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_slow_caller_loses_nothing_unless_a_store_has_it_all(model, scene, tmp_path, monkeypatch, stored):
+    monkeypatch.setattr(notices, "MAX_UNREAD", 2)
+    with started(model, HandFed().give(scene, None), store=tmp_path / "site.db" if stored else None) as told:
+        assert told.listener._service.wait(30 if stored else 0.5) == stored
+        told.to_the_end()
+    assert (len(told.notices), "lacks 2 starts" in told.warnings) == ((2, True) if stored else (4, False))
