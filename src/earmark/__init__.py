@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from earmark.api.listen import microphones as microphones
     from earmark.api.models import BundledModel as BundledModel
     from earmark.api.models import available_models as available_models
+    from earmark.api.monitor import check_monitor as check_monitor
+    from earmark.api.monitor import monitor as monitor
     from earmark.api.plot import plot as plot
     from earmark.api.review import review as review
     from earmark.api.search import search as search
@@ -55,6 +57,8 @@ _MODULES = {
     "levels": "api.levels",
     "listen": "api.listen",
     "microphones": "api.listen",
+    "monitor": "api.monitor",
+    "check_monitor": "api.monitor",
     "Listener": "monitoring.listener",
     "Notice": "monitoring.notices",
     "plot": "api.plot",
