@@ -1,12 +1,7 @@
-"""Training several networks at once on one bank of scenes, and reading their weights back.
+"""Training networks on one bank of scenes, and reading their weights back from runs/networks/NAME.npz."""
 
-Training wants a GPU and many cores. It leaves only runs/networks/NAME.npz, so the rest can be done on another machine.
-"""
-
-import multiprocessing
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +11,12 @@ from earmark.atomic import replacing
 from earmark.data.features import Indices
 from earmark.data.splits import apart_from
 from earmark.model.file import pack_arrays, unpack_arrays
+from earmark.parallel import keep_freed_memory
 from earmark.training.architectures import Architecture
 from earmark.training.network import Network
-from earmark.training.trainer import Plan, train_network
+from earmark.training.trainer import Plan, SharedStart, train_network
 from recipes.corpus import RUNS, Corpus
 from recipes.scene_bank import SceneBank
-
-_plans: dict[str, Plan] = {}  # forked workers inherit them
 
 
 @dataclass(frozen=True)
@@ -59,19 +53,17 @@ def plan_on(bank: SceneBank, corpus: Corpus, job: Job) -> Plan:
     return Plan(job.architecture, bank.waveforms, training, training[:0], job.seed, scenes=scenes, classes=job.classes)
 
 
-def train_all(corpus: Corpus, jobs: Sequence[Job], scene_count: int) -> None:
-    """A stopped run resumes, both in mixing and in training."""
-    bank = SceneBank(corpus, np.unique(np.concatenate([job.training(corpus) for job in jobs])), scene_count)
-    _plans.update({job.name: plan_on(bank, corpus, job) for job in jobs})
-    with ProcessPoolExecutor(len(jobs), multiprocessing.get_context("fork")) as pool:
-        list(pool.map(_train, _plans, [job.weights_path for job in jobs]))
-
-
-def _train(name: str, path: Path) -> None:
-    torch.set_num_threads(1)
-    network, curves = train_network(_plans[name], path.with_suffix(""))
-    with replacing(path) as partial:
-        partial.write_bytes(
-            pack_arrays({key: value.contiguous().numpy() for key, value in network.state_dict().items()})
-        )
-    print(f"{name}: the last epoch's loss is {curves[-1]['loss']:.3f}", flush=True)
+def train_all(corpus: Corpus, jobs: Sequence[Job], scene_count: int, shared_epochs: int = 0) -> None:
+    """The first `shared_epochs` are trained once, without any job's held-out clips. A stopped run resumes."""
+    keep_freed_memory()
+    bank, shared = SceneBank(corpus, scene_count), None
+    if shared_epochs:
+        folds = [fold for job in jobs for fold in job.test_folds]
+        common = replace(jobs[0], test_folds=folds, calibrated=any(job.calibrated for job in jobs))
+        shared = SharedStart(plan_on(bank, corpus, common), shared_epochs, RUNS / "networks" / f"{common.name}-shared")
+    for job in jobs:
+        network, curves = train_network(plan_on(bank, corpus, job), job.weights_path.with_suffix(""), shared)
+        weights = {key: value.contiguous().numpy() for key, value in network.state_dict().items()}
+        with replacing(job.weights_path) as partial:
+            partial.write_bytes(pack_arrays(weights))
+        print(f"{job.name}: the last epoch's loss is {curves[-1]['loss']:.3f}", flush=True)

@@ -1,7 +1,8 @@
 """The test of record, and the bundled models: python -m recipes.record train|score DATA [MODEL...]
 
-MODEL is `default` or `everyday`. `train` gives folds 1, 2 and 10 each a network that never heard them. `score` tests
-them, and writes fold 10's into the package; that one gives up the tuning folds' recorded clips to calibrate on.
+MODEL is `default` or `everyday`. `train` gives folds 1, 2 and 10 each a network that never heard it. They share the
+first two thirds of their training, which hears none of the three. `score` tests them, and writes fold 10's into the
+package; that one gives up the tuning folds' recorded clips to calibrate on.
 """
 
 import sys
@@ -27,12 +28,12 @@ from recipes.corpus import SPLITS, Corpus
 from recipes.networks import Job, train_all
 
 BUNDLED_FOLD = "10"
-SCENES = 400_000
+SCENES = 130_000
 _CREDIT = (
     "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); the places, ambience and music that the model "
     "card lists, by their recordists; taught by EfficientAT (Florian Schmid, MIT)"
 )
-_SCHEDULE = Schedule(200, 512, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True, accelerated=True)
+_SCHEDULE = Schedule(54, 128, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True)
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,12 @@ def score(name: str, corpus: Corpus) -> None:
 
 def main(step: str, data: Path, names: list[str]) -> None:
     corpus = Corpus(data)
-    if step == "train":
-        train_all(corpus, [job_of(name, fold) for name in names for fold in SPLITS["test_folds"]], SCENES)
-        return
     for name in names:
-        score(name, corpus)
+        if step == "train":
+            jobs = [job_of(name, fold) for fold in reversed(SPLITS["test_folds"])]
+            train_all(corpus, jobs, SCENES, shared_epochs=jobs[0].architecture.schedule.epochs * 2 // 3)
+        else:
+            score(name, corpus)
 
 
 if __name__ == "__main__":

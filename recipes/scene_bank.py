@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from earmark.audio.frontend import STREAMING_FRONT_END
-from earmark.data.features import Indices, load_features
+from earmark.data.features import load_features
 from earmark.training.scenes.mixing import Mixing
 from earmark.training.scenes.sampling import Sampler, clip_odds
 from earmark.training.scenes.selection import make_scenes
@@ -20,8 +20,9 @@ _RECORDED_WEIGHT = 1.5  # against a rebuilt clip
 
 
 class SceneBank:
-    def __init__(self, corpus: Corpus, indices: Indices, count: int) -> None:
-        self.indices, coded = indices, corpus.with_one_codec(indices)
+    def __init__(self, corpus: Corpus, count: int) -> None:
+        indices = self.indices = corpus.training([], calibrated=False)
+        coded = corpus.with_one_codec(indices)
         waveforms = self.waveforms = load_features(coded, STREAMING_FRONT_END, RUNS / "features", waveforms=True)
         clips, sets = waveforms.clips, corpus.sets[indices]
         kinds = np.where(np.isin(sets, list(_SHARES)), sets, "places")

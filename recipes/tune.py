@@ -18,29 +18,27 @@ from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES
 from earmark.training.loop import Schedule
 from earmark.training.scenes.losses import LossWeights
-from recipes.classes import EVERYDAY, URBAN
+from recipes.classes import URBAN
 from recipes.corpus import SPLITS, Corpus
 from recipes.networks import Job, train_all
 
-SCENES = 160_000
-_SCHEDULE = Schedule(40, 512, 64, 0.01, one_cycle=True, weight_decay=0.1, muon=True, accelerated=True)
+SCENES = 40_000
 _PIECE_STEPS, _FALSE_PIECES = 22, 3  # 4 s, and about one an hour
-_WEIGHTS = {
-    "teacher-4": LossWeights(),
-    "teacher-16": LossWeights(teacher_embedding=16, teacher_scores=1.2),
-    "teacher-64": LossWeights(teacher_embedding=64, teacher_scores=5),
-    "teacher-16-soft": LossWeights(0.4, 0.4, 0.6, 16, 1.2, soft_labels=0.8),
-    "teacher-64-soft": LossWeights(0.4, 0.4, 0.6, 64, 5, soft_labels=0.8),
+_ADAMW = Schedule(8, 128, 64, 0.008, one_cycle=True, weight_decay=0.05)
+_MUON = replace(_ADAMW, muon=True)
+_VARIANTS = {
+    "adamw": (_ADAMW, LossWeights()),
+    "muon": (_MUON, LossWeights()),
+    "muon-soft-labels": (_MUON, LossWeights(0.5, 0.5, 0.6, 10, 0.6, soft_labels=0.6)),
 }
 JOBS = [
     Job(
-        f"{architecture}-{name}",
-        replace(ARCHITECTURES[architecture], schedule=_SCHEDULE, loss_weights=weights),
-        classes,
+        name,
+        replace(ARCHITECTURES["compact"], schedule=schedule, loss_weights=weights),
+        [*URBAN],
         [*SPLITS["tuning_folds"], *SPLITS["test_folds"]],
     )
-    for architecture, classes in (("compact", [*URBAN]), ("wide", [*URBAN, *EVERYDAY]))
-    for name, weights in _WEIGHTS.items()
+    for name, (schedule, weights) in _VARIANTS.items()
 ]
 
 

@@ -20,6 +20,8 @@ class Checkpoint:
     path: Path
     key: str
     """Stands for the data and the settings. A file that another key made is not resumed."""
+    earlier: "Checkpoint | None" = None
+    """Where to go on from until this one has been saved."""
 
     def save(self, model: nn.Module, optimiser: Optimiser, curves: Curves, best: dict[str, Tensor]) -> None:
         sections = {"model": model.state_dict(), "best": best, **optimiser.state()}
@@ -33,13 +35,16 @@ class Checkpoint:
 
     def restore(self, model: nn.Module, optimiser: Optimiser) -> tuple[Curves, dict[str, Tensor]]:
         """Return the curves so far and the best epoch's weights."""
+        return self._read(model, optimiser) or (self.earlier.restore(model, optimiser) if self.earlier else ([], {}))
+
+    def _read(self, model: nn.Module, optimiser: Optimiser) -> tuple[Curves, dict[str, Tensor]] | None:
         if not self.path.exists():
-            return [], {}
+            return None
         sections: State = {"best": {}}
         try:
             with self.path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 if str(arrays.get("key", self.key)) != self.key:  # in run format 1, only the run's settings guard it
-                    return [], {}
+                    return None
                 curves = json.loads(str(arrays["curves"]))
                 for entry in set(arrays) - {"curves", "key"}:
                     section, name = entry.split("/")

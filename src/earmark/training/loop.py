@@ -30,8 +30,6 @@ class Schedule:
     keep_best_epoch: bool = False
     muon: bool = False
     """The hidden layers' matrices take Muon's orthogonalised steps, and only the other weights AdamW's."""
-    accelerated: bool = False
-    """In bfloat16, and on a CPU also compiled. That pays in long runs on hardware that has bfloat16."""
 
 
 class Task(nn.Module):
@@ -58,18 +56,18 @@ def fit(
     seed: int,
     validate: Callable[[Network], float] | None = None,
     checkpoint: Checkpoint | None = None,
+    last_epoch: int | None = None,
 ) -> Curves:
     """Train `network` in place and return each epoch's loss and validation accuracy."""
     device = best_device()
     both = nn.ModuleList([network, task]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(both, network.hidden_matrices() if schedule.muon else [], schedule.weight_decay)
     on_cpu = device.type == "cpu"
-    loss_of = torch.compile(task.loss, dynamic=False) if schedule.accelerated and on_cpu else task.loss
     part_size = schedule.part_size if on_cpu else schedule.batch_size
     curves, best = checkpoint.restore(both, optimiser) if checkpoint else ([], {})
     steps = task.steps_per_epoch
     with tqdm(None, "training", schedule.epochs * steps, False, initial=len(curves) * steps, disable=None) as progress:
-        for epoch in range(len(curves), schedule.epochs):
+        for epoch in range(len(curves), last_epoch or schedule.epochs):
             rng = np.random.default_rng([seed, epoch])
             torch.manual_seed(int(rng.integers(2**31)))
             both.train()
@@ -77,8 +75,7 @@ def fit(
             batches = (tuple(tensor.to(device) for tensor in batch) for batch in task.epoch(rng))
             for step, batch in enumerate(batches if on_cpu else prefetched(batches), epoch * steps):
                 for part in zip(*(torch.split(tensor, part_size) for tensor in batch), strict=True):
-                    with torch.autocast(device.type, torch.bfloat16, schedule.accelerated):
-                        loss = loss_of(network, part) * (len(part[0]) / len(batch[0]))
+                    loss = task.loss(network, part) * (len(part[0]) / len(batch[0]))
                     loss.backward()  # type: ignore[no-untyped-call]
                     total_loss += loss.detach()
                 optimiser.step(_learning_rate(schedule, (step + 0.5) / (schedule.epochs * steps)))

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from earmark.training.muon import Muon
+
 State = dict[str, dict[str, Tensor]]
 
 
 class Optimiser:
     def __init__(self, model: nn.Module, muon_weights: Sequence[Tensor], weight_decay: float) -> None:
         """The model must already be on its device, and in the channels-last layout."""
-        self._model, self._muon_weights = model, muon_weights
+        self._model = model
         rest = [weight for weight in model.parameters() if all(weight is not other for other in muon_weights)]
         matrices, vectors = ([weight for weight in rest if (weight.ndim > 1) == wanted] for wanted in (True, False))
         self._parts: dict[str, torch.optim.Optimizer] = {
@@ -21,16 +23,10 @@ class Optimiser:
                 fused=True,
             )
         }
-        # Muon takes only matrices, so it gets views that share each kernel's memory.
-        self._views = [_as_matrix(weight.detach()) for weight in muon_weights]
         if muon_weights:
-            self._parts["muon"] = torch.optim.Muon(
-                self._views, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"
-            )
+            self._parts["muon"] = Muon(muon_weights, weight_decay)
 
     def step(self, learning_rate: float) -> None:
-        for view, weight in zip(self._views, self._muon_weights, strict=True):
-            view.grad = None if weight.grad is None else _as_matrix(weight.grad)
         for part in self._parts.values():
             for group in part.param_groups:
                 group["lr"] = learning_rate
@@ -55,7 +51,3 @@ class Optimiser:
                         for name, value in stored.items()
                     }
             part.load_state_dict({**part.state_dict(), "state": own})
-
-
-def _as_matrix(kernel: Tensor) -> Tensor:
-    return kernel.contiguous(memory_format=torch.channels_last).permute(0, 2, 3, 1).view(len(kernel), -1)

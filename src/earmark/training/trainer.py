@@ -75,17 +75,30 @@ def clear_folder(folder: Path) -> None:
     shutil.rmtree(folder / "scenes", ignore_errors=True)
 
 
-def train_network(plan: Plan, folder: Path) -> tuple[Network, Curves]:
+class SharedStart(NamedTuple):
+    """First epochs that are trained once, on clips that several trainings may all hear."""
+
+    plan: Plan
+    epochs: int
+    folder: Path
+
+
+def train_network(plan: Plan, folder: Path, shared: SharedStart | None = None) -> tuple[Network, Curves]:
     torch.manual_seed(plan.seed)
     network = load_compact(plan.start, plan.labels) if plan.start else plan.architecture.build(len(plan.labels))
+    schedule, key, earlier = plan.architecture.schedule, _content_key(plan, network), None
+    if shared:
+        earlier = Checkpoint(shared.folder / "checkpoint.npz", f"{_content_key(shared.plan, network)} {shared.epochs}")
+        task, key = make_task(shared.plan, network, shared.folder), f"{key} {earlier.key}"
+        fit(network, task, schedule, seed=shared.plan.seed, checkpoint=earlier, last_epoch=shared.epochs)
     known = np.array([index for index in plan.validation if plan.features.clips[index].label in plan.labels], np.int64)
     curves = fit(
         network,
         make_task(plan, network, folder),
-        plan.architecture.schedule,
+        schedule,
         seed=plan.seed,
         validate=(lambda network: _patch_accuracy(network, plan, known)) if len(known) else None,
-        checkpoint=Checkpoint(folder / "checkpoint.npz", _content_key(plan, network)),
+        checkpoint=Checkpoint(folder / "checkpoint.npz", key, earlier),
     )
     return network, curves
 
