@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from earmark.api.train import train as train
     from earmark.api.write_events import write_events as write_events
     from earmark.api.write_report import write_report as write_report
+    from earmark.audio.clock_intervals import Interval as Interval
     from earmark.model.clip import Classification as Classification
     from earmark.model.events import Event as Event
     from earmark.model.model import Embeddings as Embeddings
@@ -73,6 +74,7 @@ _MODULES = {
     "Timeline": "model.model",
     "Event": "model.events",
     "Classification": "model.clip",
+    "Interval": "audio.clock_intervals",
     "Stream": "model.stream",
     "Recording": "sinks.events",
     "write_events": "api.write_events",

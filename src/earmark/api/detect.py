@@ -1,6 +1,5 @@
 """Finding events in many files."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths
 from earmark.api.detect_job import DetectJob, Findings
+from earmark.api.recordings import check_choices, warn_of_untimed, without_tone
 from earmark.atomic import check_writable
 from earmark.audio.calibration import calibration_offset_db
 from earmark.audio.clock import Clock
@@ -88,10 +88,11 @@ def detect(
     files, format_name, folder = expand_paths(paths), choose_format(format, output, EVENT_FORMATS), _folder_of(output)
     model_file = None if isinstance(model, Model) else model_path(model)
     tone = None if calibrate is None else Path(calibrate)
-    if tone and tone.exists():  # it often lies among the recordings
-        files = [path for path in files if not (path.exists() and path.samefile(tone))] or files
+    files = without_tone(files, tone)
     _check_outputs(output, folder, report, store, [*files, *filter(None, (model_file, tone))])
-    _check_choices(len(files), start, tone, calibration_db, loud_db, source and not store)
+    check_choices(len(files), start, tone, calibration_db, loud_db)
+    if source and not store:
+        raise EarmarkError("--source names a recorder in a store; add --store")
     if len(files) > 1 and format_name == "audacity" and not folder:
         raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
     if tone:
@@ -166,28 +167,6 @@ def _check_outputs(
         check_text_output(output, inputs)
 
 
-def _check_choices(
-    file_count: int,
-    start: datetime | None,
-    tone: Path | None,
-    calibration_db: float,
-    loud_db: float | None,
-    source_without_store: object,
-) -> None:
-    if start is not None and not (isinstance(start, datetime) and 1900 <= start.year < 3000):
-        raise EarmarkError(f"the start is {start}; it must be a date and time in the years 1900 to 2999")
-    if start and file_count > 1:
-        raise EarmarkError("--start gives the time of one recording, and there are several")
-    if tone and calibration_db:
-        raise EarmarkError("--calibrate and --calibration-db both give the calibration; use one of them")
-    if loud_db is not None and not math.isfinite(loud_db):
-        raise EarmarkError("--loud must be a number of decibels")
-    if loud_db is not None and loud_db > 0 and not (tone or calibration_db):
-        raise EarmarkError(f"uncalibrated levels end near 0 dB, so none passes --loud {loud_db:g}; add --calibrate")
-    if source_without_store:
-        raise EarmarkError("--source names a recorder in a store; add --store")
-
-
 def _open_archive(
     cleanup: ExitStack,
     job: DetectJob,
@@ -217,9 +196,8 @@ def _with_warnings(recordings: Iterable[Recording], *, times_matter: bool) -> It
         for warning in recording.warnings:
             warn(warning)
         yield recording
-    if untimed and times_matter:
-        which = f"{untimed:,} of {count:,} files had" if count > 1 else "the file had"
-        warn(f"{which} no clock time; --time-format reads one from any name, and --start gives one")
+    if times_matter:
+        warn_of_untimed(untimed, count)
 
 
 def _keeping(recordings: Iterable[Recording], kept: list[Recording]) -> Iterator[Recording]:

@@ -1,13 +1,13 @@
 """The work that `detect` does on one file, wherever it runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from earmark.api.cluster import map_on_cluster
-from earmark.audio.blocks import MissingAudio, Samples
+from earmark.audio.blocks import noting_heard
 from earmark.audio.clock import Clock
 from earmark.audio.decode import open_audio
 from earmark.audio.intervals import IntervalLevels
@@ -81,7 +81,7 @@ class DetectJob:
         with open_audio(path, channel=self.channel, track=self.track, on_warning=warnings.append) as audio:
             start = self.start or self.clock.start_of(path, audio.metadata)
             stream = Stream(self.model.scorer, audio.sample_rate, self.options, overview.feed if overview else None)
-            pieces = _noting_heard(audio.pieces, audio.sample_rate, heard)
+            pieces = noting_heard(audio.pieces, audio.sample_rate, heard)
             if self.weighted:
                 metering = Metering(
                     audio.sample_rate, start=start, calibration_db=self.options.calibration_db, loud_db=self.loud_db
@@ -103,17 +103,3 @@ class DetectJob:
         return (
             Findings(recording, heard, intervals, overview.to_bytes(heard)) if overview else Findings(recording, heard)
         )
-
-
-def _noting_heard(
-    pieces: Iterable[Samples | MissingAudio], sample_rate: float, heard: list[tuple[float, float]]
-) -> Iterator[Samples | MissingAudio]:
-    at_s = 0.0
-    for piece in pieces:
-        if isinstance(piece, MissingAudio):
-            at_s += piece.duration_s
-        else:
-            first_s = heard.pop()[0] if heard and heard[-1][1] == at_s else at_s
-            at_s += len(piece) / sample_rate
-            heard.append((first_s, at_s))
-        yield piece

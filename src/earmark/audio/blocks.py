@@ -109,6 +109,19 @@ def split_blocks(samples: NDArray[Any], channel: int | None = None) -> Iterator[
     return (to_samples(samples[at : at + step], channel) for at in range(0, len(samples), step))
 
 
+def noting_heard(pieces: Iterator[Piece], sample_rate: float, heard: list[tuple[float, float]]) -> Iterator[Piece]:
+    """Pass the pieces on, and keep the onset and offset of each unbroken stretch in `heard`."""
+    at_s = 0.0
+    for piece in pieces:
+        if isinstance(piece, MissingAudio):
+            at_s += piece.duration_s
+        else:
+            first_s = heard.pop()[0] if heard and heard[-1][1] == at_s else at_s
+            at_s += len(piece) / sample_rate
+            heard.append((first_s, at_s))
+        yield piece
+
+
 def flag_last(blocks: Iterator[T]) -> Iterator[tuple[T, bool]]:
     """Knowing the last block lets each stage finish in the same pass, so a short clip takes only one."""
     block = next(blocks, None)
