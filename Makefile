@@ -1,6 +1,15 @@
-PYTHON ?= python3
+# ONNX Runtime and LiteRT have no build for a later Python than the one in .python-version.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
+# On Linux, PyPI's PyTorch is a CUDA build of several GB. Set this empty to take that one.
+CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
 BIN = .venv/bin
-TORCH = $(shell grep '^torch==' requirements-dev.txt)
+INSTALL = $(BIN)/uv pip install --quiet --python
+pinned = $(shell grep '^$(1)==' requirements-dev.txt)
+
+# uv compiles nothing as it installs. Without bytecode, each program that a test starts would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/base.stamp
 	$(BIN)/python scripts/make_scene.py demo/scene_20270101_213000.wav
@@ -18,26 +27,28 @@ dev: .venv/dev.stamp
 # The peers of the speed benchmarks get an environment of their own.
 peers: .venv-peers/peers.stamp
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-.venv/base.stamp: pyproject.toml requirements-dev.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable .
+# An environment of another Python is made anew.
+.venv/uv.stamp: .python-version
+	@$(PYTHON) -c '' || { echo "earmark needs Python $(PYTHON_VERSION). Install it, or run make PYTHON=/path/to/it" >&2; exit 1; }
+	grep -qs '^version = $(PYTHON_VERSION)\.' .venv/pyvenv.cfg || $(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check $(call pinned,uv)
 	touch $@
 
-# On Linux a plain `torch` is a CUDA build of several GB. One that is already installed is left as it is.
+.venv/base.stamp: .venv/uv.stamp pyproject.toml requirements-dev.txt
+	$(INSTALL) .venv --constraints requirements-dev.txt --editable .
+	touch $@
+
 .venv/dev.stamp: .venv/base.stamp
-ifeq ($(shell uname),Linux)
-	$(BIN)/pip show --quiet torch 2>/dev/null \
-		|| $(BIN)/pip install --quiet $(TORCH)+cpu 2>/dev/null \
-		|| $(BIN)/pip install --quiet $(TORCH)+cpu --extra-index-url https://download.pytorch.org/whl/cpu
+ifeq ($(if $(CPU_TORCH_INDEX),$(shell uname)),Linux)
+	$(INSTALL) .venv --no-deps --default-index $(CPU_TORCH_INDEX) $(call pinned,torch) 2>/dev/null \
+		|| echo "PyTorch's CPU build cannot be had from $(CPU_TORCH_INDEX), so PyPI's larger one is installed."
 endif
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(INSTALL) .venv --requirements requirements-dev.txt
 	touch $@
 
-.venv-peers/peers.stamp: benchmarks/requirements-peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --requirement $<
+.venv-peers/peers.stamp: benchmarks/requirements-peers.txt .venv/uv.stamp
+	$(PYTHON) -m venv --clear --without-pip .venv-peers
+	$(INSTALL) .venv-peers --compile-bytecode --requirements $<
 	touch $@
 
 .PHONY: demo test dev peers

@@ -8,7 +8,7 @@ python=${PYTHON:-$repo/.venv/bin/python}
 work=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$work"' EXIT
 cd "$work"
-unset PYTHONPATH
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 
 fail() { echo "check_install: $*" >&2; exit 1; }
 earmark() { "$work/env/bin/earmark" "$@"; }
@@ -113,13 +113,14 @@ END
 }
 
 check_train() {
-  # On Linux every other build of PyTorch takes several GB, so the lowest that is allowed is the one in .venv.
+  # Another PyTorch would be a download of up to 3 GB, so the lowest that is allowed is the one in .venv.
   local torch
   torch=$("$python" -c 'import importlib.metadata as m; print(m.version("torch"))')
   grep --quiet "\"torch>=${torch%.*}\"" "$work/source/pyproject.toml" || fail "the lowest torch is not $torch"
-  "$python" -m pip download --quiet --no-deps "torch==$torch" 2>/dev/null \
-    || "$python" -m pip download --quiet --no-deps "torch==$torch" --extra-index-url https://download.pytorch.org/whl/cpu
-  install_lowest --extra train ./torch-*.whl
+  case $torch in
+    *+cpu) install_lowest --extra train --torch-backend cpu ;;
+    *) install_lowest --extra train ;;
+  esac
   PYTHONPATH=$work/source "$python" -c 'import pathlib, tests.sounds as s; s.write_class_folders(pathlib.Path("sounds"))'
   prints accuracy train sounds --from default --epochs 1 -o mine.earmark
 
