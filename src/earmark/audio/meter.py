@@ -27,6 +27,7 @@ class SoundLevelMeter:
         start: datetime | None = None,
         calibration_db: float = 0.0,
         every_s: int = 60,
+        recall_s: float = 600.0,
         on_ticks: Callable[[Ticks, Samples], None] | None = None,
     ) -> None:
         """`every_s` divides a minute. The intervals are on the clock, if the audio's `start` is known."""
@@ -35,7 +36,7 @@ class SoundLevelMeter:
             raise EarmarkError(f"the calibration must be a number of decibels, within {_MAX_CALIBRATION_DB} of 0")
         self._sample_rate, self._calibration_db, self._every_s = sample_rate, calibration_db, every_s
         self._phase_s = (start.second + start.microsecond / 1e6) % every_s if start else 0.0
-        self._on_ticks, self._history = on_ticks, LevelHistory()
+        self._on_ticks, self._history = on_ticks, LevelHistory(recall_s)
         self._ticker: Ticker | None = None
         self._held: Samples | None = None
         self._open: list[Ticks] = []
@@ -73,7 +74,7 @@ class SoundLevelMeter:
         return self.skip(0.0) + self._close()
 
     def event_levels(self, onset: float, offset: float) -> tuple[float, float]:
-        """LAeq and LAFmax between two times, to a tenth of a decibel. Ask within ten minutes of the offset."""
+        """LAeq and LAFmax between two times, to a tenth of a decibel. Ask within `recall_s` of the offset."""
         laeq_db, lafmax_db = self._history.measure(onset, offset)
         return round(laeq_db + self._calibration_db, 1), round(lafmax_db + self._calibration_db, 1)
 
