@@ -8,6 +8,7 @@ import struct
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,6 +107,14 @@ def test_https_trusts_the_system_or_the_named_file_and_nothing_else(model, media
         labels_heard(model, f"{address}/{name}")
 
 
+def test_a_python_that_knows_only_the_folder_of_certificates(model, media, certificates, monkeypatch, tmp_path):
+    (tmp_path / "ca-certificates.crt").write_bytes(certificates[0].file.read_bytes())
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    with web_server(files_of(media), certificates[0]) as address:
+        assert labels_heard(model, f"{address}/siren.aac") == ["siren"]
+
+
 def test_a_redirect_to_https_is_verified_too(model, media, certificates, monkeypatch):
     def redirect(request):
         request.wfile.write(f"HTTP/1.0 302 Found\r\nLocation: {secure}/siren.aac\r\n\r\n".encode())
@@ -167,6 +176,16 @@ def test_a_damaged_file_on_a_server_is_read_once(model, media):
             told.to_the_end()
         assert [event.label for event in told.events] == ["siren"]
     assert len(requests) == 1
+
+
+def test_a_camera_that_states_a_length_is_not_taken_for_a_file(media, monkeypatch):
+    with web_server(files_of(media)) as address, pytest.raises(earmark.AudioError, match="the stream ended"):
+        clock = SimpleNamespace(monotonic=lambda: heard_s)
+        monkeypatch.setattr(network, "time", clock)
+        monkeypatch.setattr(network, "_LIVE_PROOF_S", 3)
+        heard_s = 0.0
+        for chunk in network.NetworkStream(f"{address}/siren.aac", None).connect():
+            heard_s += chunk.duration_s
 
 
 def test_hls_waits_for_its_segments_and_repeats_none(media, monkeypatch):

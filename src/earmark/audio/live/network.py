@@ -31,6 +31,7 @@ _OPTIONS = {
     "format_whitelist": f"{MEDIA_FORMATS},rtsp,rtp,hls,live_flv",
     "analyzeduration": "500000",
 }
+_LIVE_PROOF_S = 60
 _REMEMBERED_PACKETS = 4096  # more than the longest segment holds
 
 
@@ -77,7 +78,7 @@ class NetworkStream:
                 raise AudioError(f"the stream broke off ({error.strerror})") from None
         if not heard_s and not self._heard_packets:
             raise AudioError("it sent no audio that can be decoded")
-        if not is_file:
+        if not is_file or _kept_pace(heard_s, time.monotonic() - began_s):
             raise AudioError("the stream ended")
 
     def _open(self) -> InputContainer:
@@ -134,6 +135,11 @@ class NetworkStream:
                 self._heard_packets.append(mark)
             yield packet
             waiting_since_s = time.monotonic()
+
+
+def _kept_pace(heard_s: float, elapsed_s: float) -> bool:
+    """Some cameras state a length and hang up when they reach it. No file arrives for so long just as it plays."""
+    return heard_s > _LIVE_PROOF_S and abs(heard_s - elapsed_s) < 0.1 * heard_s
 
 
 def _sound_track(container: InputContainer) -> AudioStream:

@@ -11,6 +11,8 @@ from earmark.errors import AudioError, EarmarkError
 
 TLS_PORTS = {"https": 443, "rtmps": 443, "rtsps": 322, "tls": 443}
 
+_BUNDLE_NAMES = ("ca-certificates.crt", "ca-bundle.crt")
+
 
 def trusting(ca_file: Path | None) -> ssl.SSLContext:
     """Trusts the certificates in this file alone, or with no file those of the system."""
@@ -30,7 +32,7 @@ def certificate_fault(error: ssl.SSLCertVerificationError) -> str:
 
 def ffmpeg_options(url: str, ca_file: Path | None) -> dict[str, str]:
     """PyAV's own TLS library looks for the system's certificates where the machine that built it kept them."""
-    trusted = ca_file or ssl.get_default_verify_paths().cafile
+    trusted = ca_file or _system_bundle()
     options = {"tls_verify": "1", **({"ca_file": str(trusted)} if trusted else {})}
     if ca_file and (name := _own_name(url, ca_file)):
         options["verifyhost"] = name
@@ -40,6 +42,13 @@ def ffmpeg_options(url: str, ca_file: Path | None) -> dict[str, str]:
 def check_certificate(url: str, ca_file: Path | None) -> None:
     """FFmpeg calls a bad certificate an input/output error, so the cause is found by shaking hands again."""
     _handshake(url, trusting(ca_file))
+
+
+def _system_bundle() -> str | Path | None:
+    """FFmpeg takes one file. A Python that was not built for this system, such as uv's, may know only the folder."""
+    paths = ssl.get_default_verify_paths()
+    bundles = [Path(paths.capath, name) for name in _BUNDLE_NAMES] if paths.capath else []
+    return paths.cafile or next(filter(Path.is_file, bundles), None)
 
 
 def _own_name(url: str, ca_file: Path) -> str | None:
