@@ -53,6 +53,18 @@ def test_a_burst_is_dated_by_its_arrival_not_by_when_it_is_read(model):
     assert end.onset_time.timestamp() == pytest.approx(arrived["unix_s"] - 4 + end.onset, abs=0.01)
 
 
+def test_falling_behind_is_told_and_changes_no_event(model, scene, scene_file):
+    late = {"stall_s": 600, "arrived_s": time.monotonic() - 20, "unix_s": time.time() - 20}
+    source = HandFed(labels=None).give(*(Chunk(part, sounds.RATE_HZ, **late) for part in np.split(scene, 150)))
+    with started(model, source) as told:
+        told.told("s behind the audio")
+        told.until(lambda: source.give(scene[:10] * 0) and "has caught up" in told.warnings)
+        told.stop()
+    assert [(event.label, event.onset) for event in told.events] == [
+        (event.label, event.onset) for event in model.detect(scene_file)
+    ]
+
+
 def test_a_source_that_hangs_goes_offline_and_its_event_ends(model):
     source = HandFed().give(Chunk(sounds.siren(), sounds.RATE_HZ, stall_s=0.1))
     with started(model, source) as told:
@@ -65,10 +77,12 @@ def test_a_source_that_hangs_goes_offline_and_its_event_ends(model):
 
 def test_unattended_a_source_is_waited_for_and_one_that_cannot_work_stops_no_other(model):
     late, wrong = HandFed("late"), HandFed("wrong", channel=2).give(sounds.siren())
-    with started(model, late.give(AudioError("no answer"), sounds.siren()), wrong, unattended=True) as told:
+    late.give(AudioError("no answer"), sounds.siren())
+    with started(model, late, wrong, HandFed("file").give(None), unattended=True) as told:
+        told.told("came to its end; it is not tried again")
         told.told("wrong: lost audio")
         told.until(lambda: told.notices)
-        assert [source.status for source in told.listener.sources] == ["online", "offline"]
+        assert [source.status for source in told.listener.sources] == ["online", "offline", "offline"]
     assert "late: no audio" in told.warnings and "there is no channel 2" in told.warnings
 
 

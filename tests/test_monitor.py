@@ -187,3 +187,14 @@ def test_results_wait_while_the_store_cannot_be_written(model, scene, tmp_path, 
         assert "can be written again" in told.to_the_end().warnings
     with Store(tmp_path / "site.db") as store:
         assert (len(reading.events(store)), len(reading.recordings(store))) == (4, 1)
+
+
+def test_another_writer_holds_up_no_event(model, scene, tmp_path):
+    with started(model, source := HandFed(), store=tmp_path / "site.db") as told:
+        with Store(tmp_path / "site.db") as other, other.transaction():
+            for events in (2, 4):
+                source.give(scene, np.zeros(5 * RATE_HZ, np.float32))
+                told.until(lambda events=events: len(told.events) == events and "locked" in told.warnings, 30)
+        told.stop()
+    with Store(tmp_path / "site.db") as store:
+        assert len(reading.events(store)) == 4

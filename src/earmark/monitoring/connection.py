@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
+
 from earmark.audio.blocks import Samples
 from earmark.audio.intervals import IntervalLevels
 from earmark.audio.meter import SoundLevelMeter
@@ -15,6 +17,9 @@ from earmark.monitoring.notices import Notice
 from earmark.monitoring.outputs import Outputs
 from earmark.monitoring.plan import Plan, SourcePlan
 
+_LONGEST_BATCH_S = 10
+_RECALL_S = 30  # the meter keeps 8 kB for each of these seconds
+
 
 class Connection:
     """Its own times count from its first sample, which is `start_s` after listening began."""
@@ -25,20 +30,32 @@ class Connection:
         self._source, self._outputs, self._sample_rate = source, outputs, sample_rate
         self.clock, self.start_s = clock, start_s
         self.stream = Stream(plan.model.scorer, sample_rate, source.options)
-        self._meter = SoundLevelMeter(sample_rate, start=clock.time(0), calibration_db=source.options.calibration_db)
+        self._meter = SoundLevelMeter(
+            sample_rate, start=clock.time(0), calibration_db=source.options.calibration_db, recall_s=_RECALL_S
+        )
         self._recording = LiveRecording(outputs.journal, source, clock) if outputs.journal else None
         self._cutter = ClipCutter(plan.clips, sample_rate) if plan.clips else None
         self._onset_times: dict[tuple[str, float], datetime] = {}
-        self._noted_s = 0.0
+        self._batch: list[Samples] = []
+        self._batch_s = self._noted_s = 0.0
 
     @property
     def duration_s(self) -> float:
-        return self._meter.duration_s
+        return self._meter.duration_s + self._batch_s
 
-    def feed(self, samples: Samples) -> None:
-        if self._cutter:
-            self._cutter.add(samples, self.duration_s)
-        self._report(self._meter.feed(samples), self.stream.feed(samples))
+    def add(self, samples: Samples) -> None:
+        """Audio that has queued up is analysed together. That costs far less, so a busy computer can catch up."""
+        self._batch.append(samples)
+        self._batch_s += len(samples) / self._sample_rate
+        if self._batch_s >= _LONGEST_BATCH_S:
+            self.analyse()
+
+    def analyse(self) -> None:
+        if self._batch:
+            samples, self._batch, self._batch_s = np.concatenate(self._batch), [], 0.0
+            if self._cutter:
+                self._cutter.add(samples, self.duration_s)
+            self._report(self._meter.feed(samples), self.stream.feed(samples))
 
     def skip(self, seconds: float) -> None:
         self.note_coverage()
@@ -50,6 +67,7 @@ class Connection:
         self._report(self._meter.finish(), self.stream.finish(), last=True)
 
     def note_coverage(self) -> None:
+        self.analyse()
         if self._recording and self.duration_s > self._noted_s:
             self._recording.heard(self._noted_s, self.duration_s)
         self._noted_s = self.duration_s

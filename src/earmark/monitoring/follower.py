@@ -2,10 +2,11 @@
 
 import math
 import time
+from collections.abc import Iterable
 
 from earmark.audio.blocks import GATHER_S, to_samples
 from earmark.audio.live.arrivals import STALL_S, Arrival, Chunk, Dropout, Outage
-from earmark.monitoring.clock import MAX_BACKLOG_S, LiveClock
+from earmark.monitoring.clock import MAX_BACKLOG_S, LiveClock, local_time
 from earmark.monitoring.connection import Connection
 from earmark.monitoring.outputs import Outputs
 from earmark.monitoring.plan import Plan, SourcePlan
@@ -14,6 +15,7 @@ from earmark.reviewing.live import OpenEvent, SourceStatus
 _SETTLE_S = 0.25
 _STALL_SLACK_S = 0.5  # a source that notices its own stall can say more about it
 _DROPOUT_REPORT_S = 60
+_BEHIND_S, _CAUGHT_UP_S = 15, 1
 
 
 class _Backlog:
@@ -46,24 +48,13 @@ class Follower:
         self._fault, self._stall_s, self._heard_s = "", STALL_S + _STALL_SLACK_S, time.monotonic()
         self._dropouts: list[Dropout] = []
         self._dropouts_told_s = -math.inf
+        self._is_behind = False
 
-    def take(self, arrival: Arrival) -> None:
-        if isinstance(arrival, Outage):
-            self.lose(arrival.cause, "trying again")
-            return
-        if isinstance(arrival, Chunk):
-            self._heard_s, self._stall_s = arrival.arrived_s, arrival.stall_s
-            if self._layout != (layout := (arrival.sample_rate, arrival.samples.shape[1:], arrival.samples.dtype)):
-                self._disconnect()
-                self._layout = layout
-            if not (self.connection or self._backlog):
-                self._backlog = _Backlog(arrival)
-        if self._backlog:
-            self._backlog.add(arrival)
-            if isinstance(arrival, Chunk) and self._backlog.is_over(arrival.arrived_s):
-                self._connect()
-        elif self.connection:
-            self._hear(self.connection, arrival)
+    def take(self, arrivals: Iterable[Arrival]) -> None:
+        for arrival in arrivals:
+            self._take(arrival)
+        if self.connection:
+            self.connection.analyse()
 
     def idle(self, now_s: float) -> None:
         """Called when nothing waits to be taken."""
@@ -74,11 +65,11 @@ class Follower:
         if now_s - self._dropouts_told_s > _DROPOUT_REPORT_S:
             self._tell_dropouts()
 
-    def lose(self, cause: str, next_step: str) -> None:
-        was_heard = bool(self.connection or self._backlog)
+    def lose(self, cause: str, next_step: str, unix_s: float | None = None) -> None:
+        what = "lost audio" if self.connection or self._backlog else "no audio"
         self.close()
         if cause != self._fault:
-            self._tell(f"{'lost audio' if was_heard else 'no audio'} at {time.strftime('%F %T')}: {cause}; {next_step}")
+            self._tell(f"{what} at {local_time(unix_s or time.time()):%F %T}: {cause}; {next_step}")
         self._fault = cause
 
     def close(self) -> None:
@@ -95,6 +86,25 @@ class Follower:
         events = [OpenEvent(one.label, one.score, one.offset - one.onset) for one in self.connection.stream.open_events]
         return SourceStatus(name, "online", "", self.connection.level_db(1), unit, events)
 
+    def _take(self, arrival: Arrival) -> None:
+        if isinstance(arrival, Outage):
+            self.lose(arrival.cause, "trying again", arrival.unix_s)
+            return
+        if isinstance(arrival, Chunk):
+            self._tell_of_delay(time.monotonic() - arrival.arrived_s)
+            self._heard_s, self._stall_s = arrival.arrived_s, arrival.stall_s
+            if self._layout != (layout := (arrival.sample_rate, arrival.samples.shape[1:], arrival.samples.dtype)):
+                self._disconnect()
+                self._layout = layout
+            if not (self.connection or self._backlog):
+                self._backlog = _Backlog(arrival)
+        if self._backlog:
+            self._backlog.add(arrival)
+            if isinstance(arrival, Chunk) and self._backlog.is_over(arrival.arrived_s):
+                self._connect()
+        elif self.connection:
+            self._hear(self.connection, arrival)
+
     def _connect(self) -> None:
         backlog, self._backlog = self._backlog, None
         if not backlog:
@@ -106,12 +116,13 @@ class Follower:
             start_s = previous.start_s + previous.duration_s + zero_s - end_s
             lost = f"; about {zero_s - end_s:.1f} s were lost"
         if self._fault:
-            self._tell(f"audio is back at {time.strftime('%F %T')}{lost}")
+            self._tell(f"audio is back at {local_time(backlog.first.unix_s):%F %T}{lost}")
         clock, self._fault = LiveClock(zero_s, backlog.first), ""
         self.connection = Connection(self._plan, self.source, self._outputs, backlog.first.sample_rate, clock, start_s)
         self._publish_status(online=True)
         for arrival in backlog.arrivals:
             self._hear(self.connection, arrival)
+        self.connection.analyse()
 
     def _disconnect(self) -> None:
         self._connect()
@@ -127,7 +138,15 @@ class Follower:
         if step_s := connection.clock.observe(arrival, connection.duration_s + arrival.duration_s):
             connection.note_coverage()
             self._tell(f"the computer's clock moved by {step_s:+.0f} s, and times follow it")
-        connection.feed(to_samples(arrival.samples, self.source.channel))
+        connection.add(to_samples(arrival.samples, self.source.channel))
+
+    def _tell_of_delay(self, waited_s: float) -> None:
+        if self._is_behind and waited_s < _CAUGHT_UP_S:
+            self._is_behind = False
+            self._tell("listening has caught up")
+        elif not self._is_behind and waited_s > _BEHIND_S:
+            self._is_behind = True
+            self._tell(f"listening is {waited_s:.0f} s behind the audio, so events are told late")
 
     def _tell_dropouts(self) -> None:
         if dropouts := self._dropouts:

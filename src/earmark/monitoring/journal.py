@@ -19,6 +19,8 @@ from earmark.store.clock import DAY_S, HOUR_S, to_clock
 from earmark.store.database import Store
 
 _MAX_UNSAVED = 10_000
+_PATIENCE_MS = 500  # while the loop waits for another writer, no sensor or status changes
+_LAST_PATIENCE_MS = 10_000
 
 Write = Callable[[], object]
 
@@ -28,6 +30,7 @@ class Journal:
 
     def __init__(self, plan: Plan, store: Store, tell: Callable[[str], None]) -> None:
         self.plan, self.store, self._tell = plan, store, tell
+        store.query(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
         self.shelf = ClipShelf(plan.clips, store, tell) if plan.clips else None
         self._unsaved: list[Write] = []
         self.failing, self._dropped, self._tidy_s = False, 0, -math.inf
@@ -62,6 +65,8 @@ class Journal:
                     writing.forget_before(self.store, now_s - self.plan.keep_days * DAY_S)
 
     def close(self) -> None:
+        with self.tolerating_faults():
+            self.store.query(f"PRAGMA busy_timeout = {_LAST_PATIENCE_MS}")
         self.save(retry=True)
         if lost := len(self._unsaved) + self._dropped:
             self._tell(f"{self.store.path}: records of events, levels and time heard that were not saved: {lost:,}")

@@ -70,7 +70,6 @@ class Service:
         plan, outputs, store = self._plan, self._outputs, None
         if plan.store:
             store = stack.enter_context(Store(plan.store, create=True))
-            outputs.journal = Journal(plan, store, self.mailbox.put)
         if plan.store and plan.page:
             from earmark.reviewing.server import ReviewServer  # an extra
 
@@ -81,7 +80,8 @@ class Service:
             stack.callback(outputs.publisher.close)
             if not plan.unattended:
                 outputs.publisher.connect()
-        if outputs.journal:
+        if store:
+            outputs.journal = Journal(plan, store, self.mailbox.put)
             stack.callback(outputs.journal.close)
 
     def _publisher(self, broker: BrokerAddress, store: Store | None) -> "Publisher":
@@ -142,15 +142,17 @@ class Service:
     def _follow(self, follower: Follower, reader: Reader) -> bool:
         """Whether the source goes on. One that cannot is no reason to stop the others."""
         try:
-            for arrival in reader.take():
-                follower.take(arrival)
+            follower.take(reader.take())
             if not reader.is_exhausted:
                 if reader.is_idle:
                     follower.idle(time.monotonic())
                 return True
             if reader.error:
                 raise reader.error
-            follower.close()
+            if self._plan.unattended:
+                follower.lose("the audio came to its end", "it is not tried again")
+            else:
+                follower.close()
         except AudioError as error:
             reader.stop()
             if not self._plan.unattended:

@@ -42,6 +42,7 @@ class Outage:
     """The source is gone until the next chunk."""
 
     cause: str
+    unix_s: float = field(default_factory=time.time)
 
 
 class FinalAudioError(AudioError):
