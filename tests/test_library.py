@@ -124,7 +124,8 @@ def test_a_stream_takes_any_mix_of_sample_types_and_mends_nan(model, scene):
 @pytest.mark.parametrize("gap_s", [0.3, 600])
 def test_events_keep_their_times_after_missing_audio(model, scene, gap_s):
     whole, _ = streamed(model, [scene])
-    events, duration_s = streamed(model, [5, scene[: 16 * RATE_HZ], gap_s / 2, gap_s / 2, scene[16 * RATE_HZ :], 2])
+    cut = round(86 * model.spec.step_s * RATE_HZ)  # on a step, so that both runs score the same windows
+    events, duration_s = streamed(model, [5, scene[:cut], gap_s / 2, gap_s / 2, scene[cut:], 2])
     assert duration_s == pytest.approx(37 + gap_s)
     assert [event.label for event in events] == [event.label for event in whole]
     expected = [event.onset + 5 + gap_s * (event.onset > 16) for event in whole]
