@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import av
 import librosa
 import numpy as np
 import pytest
 
 from earmark.audio.blocks import Audio, from_array
-from earmark.audio.frontend import STREAMING_FRONT_END, log_mel, mean_square
+from earmark.audio.frontend import STREAMING_FRONT_END, Resampler, log_mel, mean_square
 from earmark.training.architectures import ARCHITECTURES
 from tests import sounds
 
@@ -79,3 +80,24 @@ def test_channels_that_all_hold_sound_have_their_power_averaged_whatever_the_blo
     expected = log_mel(replace(STREAMING_FRONT_END, channel_mix="power"), from_array(stereo, 16_000))
     frames = log_mel(STREAMING_FRONT_END, Audio(16_000, iter(np.array_split(stereo, 50))))
     np.testing.assert_allclose(frames[2:], expected[2:], atol=0.01)
+
+
+@pytest.mark.parametrize("rate_hz", [1000, 8000, 11_025, 22_050, 32_000, 44_100, 44_101, 48_000, 192_000, 768_000])
+def test_the_short_filter_is_ffmpegs_whatever_the_blocks(rate_hz):
+    rng = np.random.default_rng(rate_hz)
+    samples = rng.integers(-9000, 9000, 70_001, np.int16)
+    oracle = av.AudioResampler("flt", "mono", 16_000, options={"filter_size": "16"})
+    frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+    frame.rate = rate_hz
+    expected = np.concatenate([part.to_ndarray()[0] for part in oracle.resample(frame) + oracle.resample(None)])
+    for edges in ([], [1, 2, 5, *np.sort(rng.integers(5, len(samples), 30))]):
+        resampler = Resampler(STREAMING_FRONT_END, rate_hz)
+        found = np.hstack([*map(resampler.feed, np.split(samples[:, None], edges)), resampler.finish()])[0]
+        assert abs(len(found) - len(expected)) <= 1
+        np.testing.assert_allclose(found[: len(expected)], expected[: len(found)], atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [1, 2, 20, 24, 500])
+def test_a_clip_shorter_than_the_filter_keeps_its_length(count):
+    found = Resampler(STREAMING_FRONT_END, 44_100).feed(np.full((count, 1), 0.5, np.float32), last=True)
+    assert found[0] == pytest.approx([0.5] * -(-count * 160 // 441), abs=1e-5)

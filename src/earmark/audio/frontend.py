@@ -114,17 +114,16 @@ class Resampler:
         if self._channels not in (0, block.shape[1]):
             raise AudioError(f"a block of {block.shape[1]} channels came after blocks of {self._channels}")
         self._channels = block.shape[1]
-        channels = to_block(block).T
+        channels = block.T
         if self._front_end.channel_mix == "samples" and len(channels) > 1:
+            channels = to_block(block).T
             channels = (sum(channels[1:], channels[0]) / np.float32(len(channels)))[None]
         if self._sample_rate == self._front_end.sample_rate:
-            return channels
+            return to_block(channels.T).T
         if not self._streams:
             start = RESAMPLERS[self._front_end.resampler]
             self._streams = [start(self._sample_rate, self._front_end.sample_rate) for _ in channels]
-        parts = [
-            stream(np.ascontiguousarray(samples), last) for stream, samples in zip(self._streams, channels, strict=True)
-        ]
+        parts = [stream(samples, last) for stream, samples in zip(self._streams, channels, strict=True)]
         return parts[0][None] if len(parts) == 1 else np.stack(parts)
 
     def finish(self) -> Floats:
@@ -138,6 +137,7 @@ class Framer:
         self._front_end = front_end
         self._held: Floats | None = None
         self._mixer: ChannelMixer | None = None
+        self._tapered, self._spectrum = np.empty((0, 0), np.float32), np.empty((0, 0), np.complex64)
 
     def feed(self, samples: Floats, *, last: bool = False) -> Floats:
         size, hop = self._front_end.fft_size, self._front_end.hop_samples
@@ -146,7 +146,7 @@ class Framer:
             [edge if self._held is None else self._held, samples, *([edge] if last else [])], axis=1
         )
         count = max(0, (samples.shape[1] - size) // hop + 1)
-        self._held = samples[:, count * hop :]
+        self._held = samples[:, count * hop :].copy()  # a view would keep the whole block
         if count == 0:
             return np.empty((0, self._front_end.mel_bands), np.float32)
         return self._decibels(sliding_window_view(samples, size, axis=1)[:, ::hop])
@@ -155,14 +155,20 @@ class Framer:
         channels, count, size = windows.shape
         apart = channels > 1 and self._front_end.channel_mix == "sounding"
         mels = np.empty((channels if apart else 1, count, self._front_end.mel_bands), np.float32)
-        chunk = max(1, _CHUNK_VALUES // (size * channels))
+        chunk = min(count, max(1, _CHUNK_VALUES // (size * channels)))
+        # Kept from block to block, as fresh memory costs the system more than the arithmetic in it.
+        if self._tapered.shape[1] < chunk:
+            self._tapered = np.empty((channels, chunk, size), np.float32)
+            self._spectrum = np.empty((channels, chunk, size // 2 + 1), np.complex64)
         with np.errstate(over="ignore", invalid="ignore"):
             for at in range(0, count, chunk):
+                tapered, spectrum = (part[:, : min(chunk, count - at)] for part in (self._tapered, self._spectrum))
+                np.multiply(windows[:, at : at + chunk], hann_window(self._front_end), out=tapered)
                 # With the default norm NumPy takes its float64 routine, at several times the cost.
-                spectrum = np.fft.rfft(windows[:, at : at + chunk] * hann_window(self._front_end), norm="forward")
-                squares = spectrum.view(np.float32)
+                squares = np.fft.rfft(tapered, norm="forward", out=spectrum).view(np.float32)
                 np.square(squares, out=squares)
-                power = squares[..., 0::2] + squares[..., 1::2]
+                power = tapered.reshape(-1)[: spectrum.size].reshape(spectrum.shape)
+                np.add(squares[..., 0::2], squares[..., 1::2], out=power)
                 if len(mels) < channels:
                     power = power.mean(axis=0, keepdims=True)
                 for bands, bins, weights in _band_groups(self._front_end):

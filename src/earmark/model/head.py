@@ -8,10 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earmark.audio.blocks import Floats
+from earmark.audio.blocks import UNTHREADED_PRODUCT, Floats
 
 HEAD_ARRAYS = ("window_weights", "window_bias", "frame_weights", "frame_bias")
-_UNTHREADED_PRODUCT = 2**18  # above this many multiplications BLAS starts threads, which would fight ours
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,7 @@ def pool(embeddings: Floats, steps: int) -> Floats:
 
 def _affine(rows: Floats, weights: Floats, bias: Floats) -> Floats:
     result = np.empty((len(rows), len(weights)), np.float32)
-    chunk = max(1, _UNTHREADED_PRODUCT // weights.size)
+    chunk = max(1, UNTHREADED_PRODUCT // weights.size)
     for at in range(0, len(rows), chunk):
         np.matmul(rows[at : at + chunk], weights.T, out=result[at : at + chunk])
     result += bias
