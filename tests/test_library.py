@@ -180,5 +180,7 @@ def test_plot_draws_a_file_of_one_sample(tmp_path, rate_hz):
 
 def test_inspect_counts_a_models_own_weights(model):
     head_size = sum(values.size for values in model.file.head.arrays().values())
-    fewer = replace(model.file, spec=replace(model.spec, labels=model.labels[:5]), head=model.file.head.select(range(5)))
+    fewer = replace(
+        model.file, spec=replace(model.spec, labels=model.labels[:5]), head=model.file.head.select(range(5))
+    )
     assert earmark.inspect(model).parameters - earmark.inspect(earmark.Model(fewer)).parameters == head_size / 2 + 5
