@@ -15,6 +15,7 @@ import earmark
 from earmark.audio.blocks import from_array
 from earmark.audio.frontend import FrontEnd, log_mel
 from earmark.exporting.c_front_end import front_end_tables
+from earmark.exporting.graph import encoder_graph
 from earmark.model.file import write_model_file
 from earmark.model.spec import Spec
 from earmark.training.architectures import ARCHITECTURES
@@ -39,6 +40,14 @@ def network(request, model, scene, tmp_path_factory):
     return path, patches, file.head.scores(file.head.window_logits(vectors))
 
 
+def tflite_scores(interpreter, patch):
+    details = interpreter.get_input_details()[0]
+    scale, zero_point = details["quantization"]
+    interpreter.set_tensor(details["index"], (patch / scale + zero_point).round().astype(np.int8)[None, :, :, None])
+    interpreter.invoke()
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"]).ravel() / 256 + 0.5
+
+
 def test_tflite_runs_in_both_interpreters(cli, network, tmp_path):
     micro = pytest.importorskip("tflite_micro").runtime
     path, patches, expected = network
@@ -49,19 +58,16 @@ def test_tflite_runs_in_both_interpreters(cli, network, tmp_path):
     )
     full.allocate_tensors()
     assert {tensor["dtype"] for tensor in full.get_tensor_details()} == {np.int8, np.int32}
-    details = full.get_input_details()[0]
-    scale, zero_point = details["quantization"]
+    scale, zero_point = full.get_input_details()[0]["quantization"]
     config = (tmp_path / "model_frontend/earmark_config.h").read_text()
     assert float(re.search(r"INPUT_SCALE (.*)f", config)[1]) == pytest.approx(scale)
     assert f"INPUT_ZERO_POINT ({zero_point})" in config
     assert {operator["op_name"] for operator in full._get_ops_details()} - {"DELEGATE"} <= DOCUMENTED_OPERATORS
     for patch, scores in zip(patches, expected, strict=True):
-        quantised = (patch / scale + zero_point).round().astype(np.int8)[None, :, :, None]
-        full.set_tensor(details["index"], quantised)
-        small.set_input(quantised, 0)
-        full.invoke(), small.invoke()
-        for output in (full.get_tensor(full.get_output_details()[0]["index"]), small.get_output(0)):
-            assert output.ravel() / 256 + 0.5 == pytest.approx(scores, abs=0.08)
+        assert tflite_scores(full, patch) == pytest.approx(scores, abs=0.08)
+        small.set_input((patch / scale + zero_point).round().astype(np.int8)[None, :, :, None], 0)
+        small.invoke()
+        assert small.get_output(0).ravel() / 256 + 0.5 == pytest.approx(scores, abs=0.08)
 
 
 @pytest.mark.parametrize(("options", "tolerance"), [([], 1e-4), (["--int8"], 0.08)])
@@ -97,7 +103,7 @@ earmark.export(to="tflite", output="model.tflite")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["c", "model.onnx"]
 
 
-def test_a_model_too_large_for_c_still_goes_to_onnx(cli, model, tmp_path):
+def test_a_model_too_large_for_c_still_goes_to_the_other_targets(cli, model, tmp_path):
     patch = np.random.default_rng(0).normal(-40, 10, (93, 64)).astype(np.float32)
     file = package(wide(10), Spec("wide", model.labels, model.spec.front_end, model.spec.windowing), [patch])
     write_model_file(file, tmp_path / "wide")
@@ -108,6 +114,11 @@ def test_a_model_too_large_for_c_still_goes_to_onnx(cli, model, tmp_path):
     scores = onnxruntime.InferenceSession(tmp_path / "wide.onnx").run(None, {"frames": patch[None, None]})[0]
     expected = file.head.scores(next(earmark.Model(file).scorer.windows([patch])).logits)
     np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+    assert any(node.op_type == "Conv" and len(node.input) == 2 for node in encoder_graph(file).graph.node)  # no bias
+    assert cli("export", tmp_path / "wide", "--to", "tflite", "-o", tmp_path / "wide.tflite").status == 0
+    (interpreter := Interpreter(str(tmp_path / "wide.tflite"))).allocate_tensors()
+    assert tflite_scores(interpreter, patch) == pytest.approx(expected[0], abs=0.02)
 
 
 def test_refusals(cli, network, siren_file, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 from onnxruntime.quantization import CalibrationMethod, QuantType, calibrate, quant_utils, quantize_static
 
 from earmark.errors import ModelError
@@ -23,6 +24,7 @@ def quantise(file: ModelFile) -> onnx.ModelProto:
         )
     model = whole_graph(file)
     ranges = _ranges(model.graph, file.spec.activation_ranges)
+    _add_missing_biases(model.graph)
     _fold_input_scaling(model.graph)
     _rectify_before_pooling(model.graph, ranges)
     if not takes_patches(model):
@@ -42,6 +44,15 @@ def _ranges(graph: onnx.GraphProto, of_encoder: dict[str, list[float]]) -> dict[
     ranges |= dict.fromkeys(("window_mean", "window_max", "window_vectors"), of_encoder["embeddings"])
     has_head = any("embeddings" in node.output for node in graph.node)
     return ranges | {"logits": _LOGIT_RANGE if has_head else of_encoder["embeddings"]}
+
+
+def _add_missing_biases(graph: onnx.GraphProto) -> None:
+    """ONNX leaves out a bias that is all zeros, and TensorFlow Lite's convolutions need one."""
+    for node in graph.node:
+        if node.op_type in ("Conv", "Gemm") and len(node.input) == 2:
+            zeros = np.zeros(len(weights_of(graph, node.input[1])), np.float32)
+            node.input.append(f"{node.output[0]}.bias")
+            graph.initializer.append(numpy_helper.from_array(zeros, node.input[2]))
 
 
 def _fold_input_scaling(graph: onnx.GraphProto) -> None:
