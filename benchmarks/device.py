@@ -147,7 +147,7 @@ def main(folder: Path, data: str, model_name: str = "default") -> None:
     shuffled = np.concatenate([sounds[at] for at in np.random.default_rng(0).permutation(len(sounds))])
     excerpt = shuffled[: EMULATED_S * front_end.sample_rate]
     earmark.export(model, to="c", output=folder)
-    make(folder, "host")
+    make(folder, "host", "CFLAGS=-O3 -march=native")  # hours of audio go through it
     figures = {
         "model": Path(model_name).stem,
         **emulated(folder, excerpt),
