@@ -12,11 +12,21 @@ from tests.test_result_folder import archive as archive
 LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
 
+def wait_for_work(process, client):
+    """Until every worker has a file of this run."""
+
+    def is_working():
+        assert process.poll() is None, "the run has ended already"
+        return all("detect" in str(keys) for keys in client.processing().values())
+
+    wait_until(is_working)
+
+
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(spawn, archive):
     local = subprocess.check_output([*EARMARK, "detect", archive])
     with LocalCluster(n_workers=2, **LOCAL) as cluster, Client(cluster) as client:
         process = spawn(*EARMARK, "detect", archive, "--scheduler", cluster.scheduler_address, stdout=subprocess.PIPE)
-        wait_until(lambda: all(any("detect" in str(key) for key in keys) for keys in client.processing().values()))
+        wait_for_work(process, client)
         cluster.workers[0].process.process._process.kill()
         assert (process.communicate(timeout=120)[0], process.returncode) == (local, 0)
 
@@ -44,7 +54,7 @@ def test_a_scheduler_that_dies_is_one_line(spawn, archive, tmp_path):
     with Client(address, timeout=60) as client:
         client.wait_for_workers(1)
         process = spawn(*EARMARK, "detect", archive, "--scheduler", address, stderr=subprocess.PIPE, text=True)
-        wait_until(lambda: any("detect" in str(keys) for keys in client.processing().values()))
+        wait_for_work(process, client)
     scheduler.kill()
     errors = process.communicate(timeout=120)[1]
     assert (process.returncode, errors.count("\n"), "no longer answers" in errors) == (1, 1, True), errors

@@ -55,13 +55,12 @@ def _detect(path: Path, job: Callable[[Path], R]) -> R:
 
 
 def _result(client: Any, future: Any) -> Any:
-    from distributed import wait
-
-    while True:
-        with suppress(TimeoutError):
-            wait(future, timeout=_POLL_S)
-            return future.result()
-        _wait_for_a_worker(client)
+    while not future.done():
+        try:
+            future.exception(timeout=_POLL_S)  # unlike `result`, it does not raise a job's own TimeoutError
+        except TimeoutError:
+            _wait_for_a_worker(client)
+    return future.result()
 
 
 def _wait_for_a_worker(client: Any) -> None:

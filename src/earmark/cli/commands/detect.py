@@ -42,6 +42,10 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.scheduler:
+        import logging
+
+        logging.disable()  # Dask logs a traceback for a fault that we tell in one line
     failures = Failures()
     earmark.detect(
         arguments.paths,
