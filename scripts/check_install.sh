@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the last commit outside the checkout, as users do, and tries it: with pip from a git URL, and then the base
-# and each extra alone, from a wheel, at the lowest versions that pyproject.toml allows.
+# Installs the last commit outside the checkout, as users do, and tries it: with pip from a git URL at the newest
+# versions, and then the base and each extra alone, from a wheel, at the lowest that pyproject.toml allows.
 # Name parts to check only those: scripts/check_install.sh base export
 set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
@@ -41,8 +41,7 @@ install_lowest() {
 
 check_git() {
   new_environment
-  "$python" -m pip --python "$work/env/bin/python" install --quiet --no-compile \
-    --constraint "$repo/requirements-dev.txt" "git+file://$repo"
+  "$python" -m pip --python "$work/env/bin/python" install --quiet --no-compile "git+file://$repo"
   prints siren detect scene.wav --report report.html
   # A data file that pyproject.toml forgets is missed only by those who install.
   git -C "$work/source/src" ls-files | while read -r file; do
@@ -54,7 +53,9 @@ check_base() {
   install_lowest
   prints default models
   prints scene.wav classify scene.wav
-  prints siren detect scene.wav --report report.html --store site.db
+  prints siren detect scene.wav --start 2027-01-01T21:30:00 --report report.html --store site.db
+  prints siren diary site.db
+  prints laeq_db levels scene.wav
   prints siren detect scene.opus
   prints siren detect scene.wav --model "$repo/tests/stored/format-1.earmark"
   printf '3\t10\tsiren\n' >scene.txt

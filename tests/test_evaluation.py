@@ -42,7 +42,7 @@ def test_clips_are_scored_as_scikit_learn_does():
     scores = score_clips(
         [Prediction("", "", truth, answer, 0.9, answer) for truth, answer in zip(truths, answers, strict=True)]
     )
-    precision, recall, _, _ = metrics.precision_recall_fscore_support(truths, answers)
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(truths, answers, average=None)
     assert [(item.precision, item.recall) for item in scores.classes.values()] == list(
         zip(precision, recall, strict=True)
     )
