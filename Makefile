@@ -35,7 +35,7 @@ peers: .venv-peers/peers.stamp
 	touch $@
 
 .venv/base.stamp: .venv/uv.stamp pyproject.toml requirements-dev.txt
-	$(INSTALL) .venv --constraints requirements-dev.txt --editable .
+	$(INSTALL) .venv --constraints requirements-dev.txt --editable '.[review]'
 	touch $@
 
 .venv/dev.stamp: .venv/base.stamp
