@@ -169,7 +169,7 @@ def test_a_time_zone(name, timezone, expected):
 def test_the_hour_that_comes_twice_has_an_offset_only_where_that_is_known(tmp_path):
     (path := tmp_path / "20261025_013000.wav").touch()
     for written, expected in (("00:40", "+01:00"), ("23:00", "")):
-        os.utime(path, [datetime.fromisoformat(f"2026-10-25T{written}Z").timestamp()] * 2)
+        os.utime(path, (datetime.fromisoformat(f"2026-10-25T{written}Z").timestamp(),) * 2)
         assert start(path, timezone="Europe/London") == f"2026-10-25T01:30:00{expected}"
 
 

@@ -16,7 +16,7 @@ COMPACT = ARCHITECTURES["compact"].front_end
 @pytest.mark.parametrize("name", ["compact", "paper", "piczak", "alexnet"])
 @pytest.mark.parametrize("resampled", [False, True])
 def test_matches_librosa(name, resampled, scene):
-    front_end = ARCHITECTURES[name].front_end
+    front_end = replace(ARCHITECTURES[name].front_end, resampler="soxr_hq")  # librosa's
     rate_hz = 48_000 if resampled else front_end.sample_rate
     mel = librosa.feature.melspectrogram(
         y=librosa.resample(scene, orig_sr=rate_hz, target_sr=front_end.sample_rate),
@@ -24,6 +24,7 @@ def test_matches_librosa(name, resampled, scene):
         n_fft=front_end.fft_size,
         hop_length=front_end.hop_samples,
         n_mels=front_end.mel_bands,
+        fmin=front_end.low_hz,
     )
     expected = librosa.power_to_db(mel, ref=1, top_db=None).T
     frames = log_mel(front_end, from_array(scene, rate_hz))

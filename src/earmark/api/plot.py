@@ -32,6 +32,7 @@ def plot(
     paper: bool = False,
     per_class: bool = False,
     channel: int | None = None,
+    track: int | None = None,
     on_error: OnError = None,
 ) -> list[Path]:
     """Draw waveforms and log-mel spectrograms in one picture, and return the files drawn. It needs the `plot` extra.
@@ -43,6 +44,7 @@ def plot(
         paper: Use the paper's front end instead.
         per_class: The paths are data sets; draw one clip of each class.
         channel: Use only this channel, counted from 1.
+        track: Read this audio track, counted from 1.
         on_error: Is called with the `AudioError` of each file that cannot be read, and the others are drawn. Without
             it the error is raised.
 
@@ -54,7 +56,7 @@ def plot(
     check_output(output, files if isinstance(model, Model) else [*files, model_path(model)])
     spec = model.spec if isinstance(model, Model) else read_model_file(model).spec
     front_end = PAPER_FRONT_END if paper else spec.front_end
-    pictures = (_draw(title, path, front_end, channel) for title, path in sounds)
+    pictures = (_draw(title, path, front_end, channel, track) for title, path in sounds)
     drawn = list(each_result(files, pictures, on_error=on_error))
     if drawn:
         save_sounds([picture for _, picture in drawn], front_end, Path(output))
@@ -83,7 +85,9 @@ def _choose_sounds(paths: Paths, *, per_class: bool) -> list[tuple[str, Path]]:
     return sounds
 
 
-def _draw(title: str, path: Path, front_end: FrontEnd, channel: int | None) -> tuple[str, Sketch, Sketch] | AudioError:
+def _draw(
+    title: str, path: Path, front_end: FrontEnd, channel: int | None, track: int | None
+) -> tuple[str, Sketch, Sketch] | AudioError:
     waveform, spectrogram = Sketch(_COLUMNS), Sketch(_COLUMNS)
 
     def traced(blocks: Iterator[Floats]) -> Iterator[Floats]:
@@ -92,7 +96,7 @@ def _draw(title: str, path: Path, front_end: FrontEnd, channel: int | None) -> t
             yield block
 
     try:
-        with open_audio(path, channel=channel) as audio:
+        with open_audio(path, channel=channel, track=track) as audio:
             for frames in frame_blocks(front_end, traced(resampled_blocks(front_end, audio))):
                 spectrogram.feed(frames)
     except AudioError as error:

@@ -30,7 +30,7 @@ from earmark.audio.blocks import (
 )
 from earmark.audio.files import audio_files_in
 from earmark.audio.pcm import PCM_CONTAINERS, open_pcm, pcm_pieces
-from earmark.audio.wav import WavChunks, read_chunks
+from earmark.audio.wav import WavChunks, read_chunks, with_unknown_length
 from earmark.errors import AudioError, warn
 
 Source = str | os.PathLike[str] | IO[bytes] | ArrayLike
@@ -124,6 +124,7 @@ def _decode(file: BinaryIO, name: str, track: int | None, start_s: float, stack:
     else:
         from earmark.audio.ffmpeg import MediaFile  # slow to import, and WAV does not need it
 
+        file = with_unknown_length(file, chunks) if chunks.understated else file
         media = stack.enter_context(closing(MediaFile(file, track, to_the_end=chunks.understated)))
         rate_hz, metadata, read = media.sample_rate, media.metadata, media.pieces
 

@@ -1,10 +1,11 @@
 """A chained Ogg file is several whole files, one after another. FFmpeg stops at one that differs from the first."""
 
-import io
 import os
 import re
 from itertools import pairwise
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
+
+from earmark.audio.file_view import view_of
 
 _FIRST_PAGE = re.compile(rb"OggS\0\x02\0{8}")
 _SCAN_BYTES = 2**20
@@ -26,26 +27,4 @@ def chain_links(file: BinaryIO) -> list[BinaryIO]:
             headers_end = at + page + 27 + len(lengths) + sum(lengths)
     if len(starts) < 2:
         return [file]
-    return [cast(BinaryIO, _Slice(file, first, end)) for first, end in pairwise([*starts, size])]
-
-
-class _Slice(io.RawIOBase):
-    def __init__(self, file: BinaryIO, first: int, end: int) -> None:
-        self._file, self._first, self._size, self._at = file, first, end - first, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._size)[whence])
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        self._file.seek(self._first + self._at)
-        data = self._file.read(max(0, min(len(buffer), self._size - self._at)))
-        buffer[: len(data)] = data
-        self._at += len(data)
-        return len(data)
+    return [view_of(file, first, end) for first, end in pairwise([*starts, size])]

@@ -83,9 +83,32 @@ def _asf(file: BinaryIO, size: int) -> bool:
     return int.from_bytes(properties[24:32], "little") > size
 
 
+def _ac3(file: BinaryIO, size: int) -> bool:
+    """Its frames are equally long, to within a word of padding."""
+    head = _read(file, 0, 6).ljust(6)
+    tail = _read(file, size - 2**14, 2**14)
+    frames = re.finditer(rb"(?s)(?=\x0b\x77..(.)" + re.escape(head[5:]) + b")", tail)
+    starts = [frame.start() for frame in frames if frame[1][0] | 1 == head[4] | 1]
+    return len(starts) > 1 and len(tail) - starts[-1] < starts[-1] - starts[-2] - 2
+
+
+def _caf(file: BinaryIO, size: int) -> bool:
+    at = 8
+    for _ in range(_MAX_BOXES):
+        head = _read(file, at, 12)
+        if len(head) < 12 or (length := int.from_bytes(head[4:], signed=True)) < 0:  # -1 means to the end
+            break
+        at += 12 + length
+        if at > size:
+            return head[:4] == b"data"
+    return False
+
+
 _CHECKS: dict[str, Callable[[BinaryIO, int], bool]] = {
+    "ac3": _ac3,
     "asf": _asf,
     "avi": _avi,
+    "caf": _caf,
     "flv": _flv,
     "matroska": _matroska,
     "mov": _mp4,

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from earmark.audio.file_view import view_of
+
 _MAX_CHUNKS = 256
 _MAX_TEXT_BYTES = 2**16
 _MAX_PADDING_BYTES = 4096
@@ -18,6 +20,7 @@ _KNOWN_TRAILERS = (b"LIST", b"id3 ", b"ID3", b"TAG", b"APET", b"cue ", b"guan", 
 class WavChunks:
     understated: bool = False
     """Samples go on past the length in the header, as after a power cut."""
+    samples_at: int = 0
     fault: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
 
@@ -27,6 +30,7 @@ def read_chunks(file: BinaryIO) -> WavChunks:
     for name, at, size in _chunks(file, 12):
         file.seek(at)
         if name == b"data":
+            found.samples_at = at
             found.understated = at + size < file_bytes and not _is_trailer(file, at + size, file_bytes)
             found.fault = "truncated" if at + size > file_bytes and not is_placeholder(size) else ""
             if found.understated:
@@ -39,6 +43,11 @@ def read_chunks(file: BinaryIO) -> WavChunks:
         elif name == b"guan":
             found.metadata["guano"] = file.read(min(size, _MAX_TEXT_BYTES)).decode(errors="replace")
     return found
+
+
+def with_unknown_length(file: BinaryIO, chunks: WavChunks) -> BinaryIO:
+    """As a pipe would have written it. Given any length, FFmpeg searches all that lies past it for tags."""
+    return view_of(file, 0, file.seek(0, os.SEEK_END), {0: b"RIFF", chunks.samples_at - 4: b"\xff" * 4})
 
 
 def is_placeholder(size_bytes: int) -> bool:

@@ -12,6 +12,7 @@ EXAMPLE = "UrbanSound8K --per-class -o figure.png"
 
 def add_arguments(command: ArgumentParser) -> None:
     options.add_paths(command)
+    options.add_track(command)
     options.add_model(command)
     command.add_argument("--paper", action="store_true", help="use the paper's front end, not the model's")
     command.add_argument("--per-class", action="store_true", help="PATH is a data set: draw one clip of each class")
@@ -34,6 +35,7 @@ def run(arguments: Namespace) -> int:
         paper=arguments.paper,
         per_class=arguments.per_class,
         channel=arguments.channel,
+        track=arguments.track,
         on_error=failures,
     ):
         report(f"wrote {arguments.output}")
