@@ -59,6 +59,21 @@ def test_a_clip_holds_the_episodes_samples_across_files(cli, evening, scene):
     assert "3 of 3 episodes have no clip" in cli("diary", "site.db", "--clips", "clips").err
 
 
+def test_a_hit_of_a_search_counts_once_it_is_confirmed(cli, store):
+    searched = {"settings": {"labels": ["fox"]}, "kind": "search:fox"}
+    hits = analyse(store, "a.wav", [event(0, 6, "fox"), event(100, 106, "fox")], **searched)
+    cli("diary", store.path).refused("earmark detect")
+    for name, start in (("a.wav", NOON), ("b.wav", NOON + timedelta(1))):
+        analyse(store, name, [event(0, 3)], start)
+    outcome = cli("diary", store.path)
+    assert ({row["label"] for row in outcome.rows}, "2 of the hits" in outcome.err) == ({"dog"}, True)
+    correct(store, hits[0], "confirmed")
+    rows = cli("diary", store.path, "--labels", "fox").rows
+    assert [(row["episodes"], row["minutes"]) for row in rows] == [("1", "0.1"), ("", "")]
+    document = cli("diary", store.path, "--format", "html").out
+    assert ("examples of fox" in document, "2 events were not checked" in document) == (True, True)
+
+
 def test_uncalibrated_levels_are_not_mixed_with_calibrated_ones(store):
     loud = earmark.Event(1, 2, "dog", 0.9, 80, 70, laeq_db=70, lafmax_db=75)
     analyse(store, "a.wav", [loud], settings=SETTINGS | {"calibration_db": 100})

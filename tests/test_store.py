@@ -34,14 +34,14 @@ def event(onset, offset, label="dog", score=0.9, level_db=-30.0):
     return Event(onset, offset, label, score, level_db + 10, level_db)
 
 
-def analyse(store, name, events, start=NOON, duration_s=600, settings=SETTINGS):
+def analyse(store, name, events, start=NOON, duration_s=600, settings=SETTINGS, kind="events"):
     path = store.folder / name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(name.encode() * 5000)
     with store.transaction():
         file = identify(store, path)
-        analysis = writing.begin_analysis(store, file, "events", settings, start=start, duration_s=duration_s)
+        analysis = writing.begin_analysis(store, file, kind, settings, start=start, duration_s=duration_s)
         writing.add_coverage(store, analysis, 0, duration_s)
         return writing.add_events(store, analysis, events)
 

@@ -13,7 +13,7 @@ from earmark.model.spec import label_key
 from earmark.reviewing.diary.days import DiaryRow, QuietHours, searched_labels
 from earmark.reviewing.diary.entries import Entries, EpisodeRow, Selection
 from earmark.reviewing.diary.episodes import DEFAULT_GAP_S
-from earmark.reviewing.diary.method import untimed_names
+from earmark.reviewing.diary.method import unheard_hits, untimed_names
 from earmark.reviewing.diary.printed import document
 from earmark.sinks.output import Output, check_text_output, choose_format, open_output
 from earmark.sinks.tables import ROW_FORMATS, Row, write_rows
@@ -124,17 +124,21 @@ def _labels(store: Store, asked: Iterable[str] | None) -> list[str] | None:
 def _check_not_empty(entries: Entries) -> None:
     untimed, path = untimed_names(entries), entries.store.path
     advice = "run detect again with --time-format or --start"
+    if not reading.settings(entries.store):
+        raise DataError(f"{path}: has no events; run 'earmark detect PATH --store {path}'")
     if entries.days:
+        if hits := unheard_hits(entries):
+            warn(f"{hits:,} of the hits of a search are left out until you confirm them with 'earmark review {path}'")
         if untimed:
             warn(f"{len(untimed):,} of the recordings had no clock time, and the diary leaves them out; {advice}")
         if failed := [failure.name for failure in reading.failures(entries.store) if failure.kind == "events"]:
             warn(f"what could not be read counts as not recorded: {listed(failed)}")
     elif any(span.clock_s is not None for span in reading.coverage(entries.store, source=entries.selection.source)):
         raise DataError(f"{path}: nothing was recorded on those days")
-    elif untimed and reading.settings(entries.store):
+    elif untimed:
         raise DataError(f"{path}: no recording has a clock time, which a diary needs; {advice}")
     else:
-        raise DataError(f"{path}: no recording has been searched; run 'earmark detect PATH --store {path}'")
+        raise DataError(f"{path}: nothing has been recorded yet")
 
 
 def _rows(items: Iterable[Any]) -> Iterator[Row]:

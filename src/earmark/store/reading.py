@@ -18,6 +18,9 @@ OWNERS = """CROSS JOIN analyses a ON a.id = t.analysis_id CROSS JOIN recordings 
     CROSS JOIN sources s ON s.id = r.source_id"""
 """Joins a table `t` to its analysis, recording and source. CROSS keeps SQLite to the table's own indexes."""
 
+IS_GUESS = "(a.kind != 'events' AND t.verdict IS NULL)"
+"""Whether an event `t` is a search's hit that nobody has heard yet."""
+
 EVENT_COLUMNS = """t.id, r.id, s.name, t.onset, t.offset, t.clock_s, t.utc_offset_s, t.label, t.model_label, t.score,
     t.peak_db, t.leq_db, t.laeq_db, t.lafmax_db, t.verdict"""
 """The fields of a `StoredEvent`."""

@@ -66,7 +66,8 @@ def _span(episode: Episode) -> tuple[float, float]:
 class _SourceAudio:
     def __init__(self, entries: Entries, source: str) -> None:
         self._store = entries.store
-        owner = """JOIN sources s ON s.id = r.source_id JOIN analyses a ON a.recording_id = r.id AND a.kind = 'events'
+        owner = """JOIN sources s ON s.id = r.source_id
+            JOIN analyses a ON a.id = (SELECT id FROM analyses WHERE recording_id = r.id ORDER BY kind != 'events')
             JOIN settings used ON used.id = a.settings_id WHERE s.name = ?1"""
         rows = self._store.query(
             f"""SELECT r.clock_s, r.utc_offset_s, r.duration_s, r.id, NULL, used.json

@@ -116,6 +116,18 @@ def searched_labels(store: Store) -> list[str]:
     return sorted({label for used in settings(store) for label in used.get("labels") or []})
 
 
+def example_labels(store: Store) -> list[str]:
+    """Those of `earmark search`. It keeps only its best hits, so a day without one may not have been quiet."""
+    kinds = store.query("SELECT DISTINCT kind FROM analyses WHERE kind GLOB 'search:*' ORDER BY kind")
+    return [kind.removeprefix("search:") for (kind,) in kinds]
+
+
+def partly_searched_labels(store: Store) -> set[str]:
+    """A label that a person made up is not among them, as it could have been given anywhere."""
+    by_settings = [set(used.get("labels") or []) for used in settings(store)] or [set()]
+    return set(example_labels(store)).union(*by_settings) - set.intersection(*by_settings)
+
+
 def recorded_stretches(store: Store, calendar: Calendar, source: str | None, label: str | None) -> Stretches:
     spans = (span for span in coverage(store, source=source, label=label) if span.clock_s is not None)
     starts = ((calendar.instant(span.clock_s, span.utc_offset_s), span) for span in spans)
@@ -137,13 +149,10 @@ def rows_of(
     by_label = defaultdict(list)
     for episode in found:
         by_label[episode.label].append(episode)
-    searched, tallies = searched_labels(store), {}
-    everywhere = [label for label in searched if all(label in (used.get("labels") or []) for used in settings(store))]
+    partly, tallies = partly_searched_labels(store), {}
     all_recorded = recorded_stretches(store, calendar, source, None)
-    for label in sorted(labels or by_label or searched):
-        # A label that a person made up was not searched for, and could have been given anywhere.
-        partly = label in searched and label not in everywhere
-        recorded = recorded_stretches(store, calendar, source, label) if partly else all_recorded
+    for label in sorted(labels or by_label or searched_labels(store)):
+        recorded = recorded_stretches(store, calendar, source, label) if label in partly else all_recorded
         tallies[label] = _tally(by_label[label], recorded, all_recorded, calendar, quiet_hours)
     known = {day for stretch in all_recorded for day, _, _ in calendar.by_day(*stretch)}.union(*tallies.values())
     unit, background_db = level_unit(store), background_levels(store, calendar, since, until, source)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from earmark.reviewing.diary.calendar import Calendar, Stretch
 from earmark.store.clock import DAY_S, from_clock
 from earmark.store.database import Store
-from earmark.store.reading import OWNERS, event_conditions, settings, where
+from earmark.store.reading import IS_GUESS, OWNERS, event_conditions, settings, where
 
 DEFAULT_GAP_S = 30.0
 
@@ -102,7 +102,7 @@ def episodes(
     min_score: float | None = None,
     calendar: Calendar | None = None,
 ) -> list[Episode]:
-    """Those that touch the period, whole and by their start. Rejected events, and those with no time, are left out."""
+    """Those that touch the period, whole and by their start, without rejected or untimed events and unheard hits."""
     calendar = calendar or Calendar(store)
     labels = None if labels is None else list(labels)
     margin_s = gap_s + 3600
@@ -147,7 +147,8 @@ def _join(store: Store, conditions: dict[str, object], gap_s: float, calendar: C
     rows = store.rows(
         f"""SELECT {instant}, t.offset - t.onset, t.label, t.continues IS NULL, t.verdict IS NOT NULL, t.score, s.name,
         {has_comparable_levels(store)}, t.laeq_db, t.lafmax_db, {loudness}, t.id
-        FROM events t {OWNERS} {clause} AND t.clock_s IS NOT NULL AND t.verdict IS NOT 'rejected' ORDER BY {instant}""",
+        FROM events t {OWNERS} {clause} AND t.clock_s IS NOT NULL AND t.verdict IS NOT 'rejected'
+        AND NOT {IS_GUESS} ORDER BY {instant}""",
         *parameters,
     )
     found: list[Episode] = []

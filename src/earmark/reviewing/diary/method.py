@@ -6,11 +6,12 @@ from typing import Any
 
 from earmark import __version__
 from earmark.errors import listed
+from earmark.reviewing.diary.days import example_labels
 from earmark.reviewing.diary.entries import Entries
 from earmark.reviewing.diary.episodes import is_calibrated
 from earmark.reviewing.diary.wording import counted, in_words, length_text
 from earmark.store import reading
-from earmark.store.reading import OWNERS, event_conditions, where
+from earmark.store.reading import IS_GUESS, OWNERS, event_conditions, where
 
 
 def method_paragraphs(entries: Entries) -> list[str]:
@@ -29,6 +30,11 @@ def method_paragraphs(entries: Entries) -> list[str]:
         if verdicts.keys() - {None}
         else "No event was checked by ear.",
     ]
+    if by_example := sorted({*example_labels(entries.store)} & {episode.label for episode in entries.episodes}):
+        paragraphs.append(
+            f"The recordings were also compared with examples of {', '.join(map(in_words, by_example))}. What that "
+            "found counts only where it was checked by ear, and there may have been more."
+        )
     if any(episode.lafmax_db is not None for episode in entries.episodes):
         paragraphs.append(
             "LAeq is the A-weighted average level while the sound was heard, and LAFmax its highest level with Fast "
@@ -97,12 +103,18 @@ def _settings(entries: Entries) -> list[dict[str, Any]]:
     return reading.settings(entries.store, since=chosen.since, until=chosen.until, source=chosen.source)
 
 
-def _verdicts(entries: Entries) -> Counter[str | None]:
+def unheard_hits(entries: Entries) -> int:
+    # Asked by analysis, as few of a store's events are hits.
+    own = "t.analysis_id IN (SELECT id FROM analyses WHERE kind != 'events')"
+    return _verdicts(entries, own)[None]
+
+
+def _verdicts(entries: Entries, condition: str = f"NOT {IS_GUESS}") -> Counter[str | None]:
     chosen = entries.selection
     clause, *parameters = where(
         event_conditions(entries.store, chosen.since, chosen.until, chosen.source, chosen.labels, chosen.min_score)
     )
-    statement = f"""SELECT t.verdict, count(*) FROM events t {OWNERS} {clause}
+    statement = f"""SELECT t.verdict, count(*) FROM events t {OWNERS} {clause} AND {condition}
         AND t.clock_s IS NOT NULL AND t.continues IS NULL GROUP BY 1"""
     return Counter(dict(entries.store.query(statement, *parameters)))
 

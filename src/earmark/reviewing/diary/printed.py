@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import groupby
 
 from earmark.reviewing.diary.chart import day_strips
-from earmark.reviewing.diary.days import DiaryRow, recorded_stretches, searched_labels
+from earmark.reviewing.diary.days import DiaryRow, partly_searched_labels, recorded_stretches
 from earmark.reviewing.diary.entries import Entries, EpisodeRow
 from earmark.reviewing.diary.method import method_paragraphs, omissions, settings_rows
 from earmark.reviewing.diary.wording import day_text, in_words, length_text
@@ -84,7 +84,7 @@ def _summary(entries: Entries, labels: list[str]) -> Iterator[str]:
 
 def _days(entries: Entries, rows: list[DiaryRow]) -> Iterator[str]:
     chosen, label = entries.selection, rows[0].label
-    searched = label if label in searched_labels(entries.store) else None
+    searched = label if label in partly_searched_labels(entries.store) else None
     strips = day_strips(
         entries.calendar,
         recorded_stretches(entries.store, entries.calendar, chosen.source, searched),
@@ -98,6 +98,7 @@ def _days(entries: Entries, rows: list[DiaryRow]) -> Iterator[str]:
     legend = "".join(f'<span><i class="strip {kind}"></i>{name}</span>' for kind, name in keys)
     yield f'<p class="legend">{legend}<span>Levels are in {entries.level_unit}; LA90 is the background.</span></p>'
     yield f'<table class="days"><thead><tr><th>Day<th class="axis"><div>{_HOURS}</div>{_cells(heads, "th")}<tbody>'
+    unknown_text = "not recorded, or not searched for this sound" if searched else "not recorded"
     for row, strip in zip(rows, strips, strict=True):
         cells = [
             *(_minutes(row.recorded_minutes), f"{row.episodes or 0:,}", _minutes(row.minutes)),
@@ -109,7 +110,7 @@ def _days(entries: Entries, rows: list[DiaryRow]) -> Iterator[str]:
                 _level(row.background_la90_db),
             ),
         ]
-        unknown = f'<td class="unknown" colspan="{len(heads)}">not recorded'
+        unknown = f'<td class="unknown" colspan="{len(heads)}">{unknown_text}'
         figures = unknown if row.minutes is None else _cells(cells)
         yield f"<tr><td>{day_text(row.date, short=True)}<td>{strip}{figures}\n"
     yield "</table>"
