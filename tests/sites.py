@@ -56,6 +56,22 @@ def add_recording(store, name, start, samples, events, settings=SETTINGS, warnin
         return writing.add_events(store, analysis, events)
 
 
+def add_levels(store, name, start, rows):
+    """As `earmark levels` stores them, from (onset, offset, level). A file that is not there yet is made."""
+    path, duration_s = store.folder / name, rows[-1][1]
+    if not path.exists():
+        soundfile.write(path, tones(duration_s), RATE_HZ)
+    with store.transaction():
+        file = identify(store, path)
+        analysis = writing.begin_analysis(store, file, "levels", {}, start=start, duration_s=duration_s)
+        writing.add_coverage(store, analysis, 0, duration_s)
+        writing.add_levels(store, analysis, [level_row(*row) for row in rows])
+
+
+def level_row(onset, offset, level_db):
+    return writing.LevelRow(onset, offset, offset - onset, level_db, level_db + 9, None, None, None, False)
+
+
 def make_site(folder):
     """Two minutes on Monday in two files, a failed Tuesday, a minute on Friday, and a file with no time.
 

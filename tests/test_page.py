@@ -22,7 +22,7 @@ from earmark.reviewing.server import ReviewServer
 from earmark.store import reading, writing
 from earmark.store.database import Store
 from tests.conftest import need
-from tests.sites import HOSTILE, MONDAY, MONDAY_S, SETTINGS, add_recording, event, make_site, tones
+from tests.sites import HOSTILE, MONDAY, MONDAY_S, SETTINGS, add_levels, add_recording, event, make_site, tones
 
 expect.set_options(timeout=30_000)
 FIRST_MINUTE = f"#since={MONDAY_S}&until={MONDAY_S + 60}"
@@ -92,6 +92,10 @@ def settled(page):
     return page
 
 
+def go_back(page):
+    page.evaluate("history.back()")  # in Firefox, page.go_back() waits for a load that never comes
+
+
 def expect_rows(page, *names):
     expect(page.locator("#events td.sound")).to_have_text(list(names))
 
@@ -127,13 +131,13 @@ def test_days_and_filters_lead_to_events_and_back(visit, way):
 
     page.click("#calendar [title^='Mon 7 Sep, 22:00']")
     expect_rows(page, "dog bark")
-    page.go_back()
+    go_back(page)
     page.click("#classes >> text=siren")
     page.locator("#min-score").fill("99")  # the event's score is 0.986
     expect(page.locator("#events td.figure:nth-child(5)")).to_have_text(["0.99"])
     expect(totals).to_contain_text("1 event of siren · score from 0.99")
     expect(days.locator(".total")).to_have_text(["2.0 s", "\N{EN DASH}", "0 s"])
-    page.go_back()
+    go_back(page)
     expect_rows(page, "siren", "siren")
     expect(page.locator("#min-score")).to_have_value("0")
 
@@ -189,6 +193,31 @@ def test_verdicts_by_keyboard_and_mouse_reach_the_store_and_the_totals(visit, si
     page.keyboard.press("u")
     expect(page.locator("#totals")).to_contain_text("4 events · 3 min")
     assert verdicts() == [("dog_bark", None), ("siren", None)] * 2
+
+
+@in_chromium
+def test_a_slip_is_taken_back_after_its_event_has_left_the_list(visit):
+    page = visit("served", "#show=unchecked")
+    for key in "jx":
+        page.keyboard.press(key)
+    expect_rows(page, "siren", "dog bark", "siren")
+    page.keyboard.press("u")
+    expect_rows(page, "dog bark", "siren", "dog bark", "siren")
+    expect(page.locator("#events [aria-selected=true]")).to_contain_text("21:59:10")
+
+
+@in_chromium
+@either_way
+def test_time_that_was_only_measured_is_neither_quiet_nor_unrecorded(visit, site, way):
+    with Store(site) as store:
+        add_levels(store, "garden/meter.wav", MONDAY + timedelta(minutes=61), [(0, 30, 40)])
+    page = visit(way, f"#since={MONDAY_S + 3660}&until={MONDAY_S + 3690}")
+    expect(page.locator("#totals")).to_have_text("0 events · 30 s recorded but not searched")
+    cell = page.locator("#calendar [title^='Mon 7 Sep, 23:00']")
+    expect(cell).to_have_attribute("title", re.compile("30 s recorded but not searched"))
+    expect(cell).to_have_css("--heard", "0%")
+    assert pixels(page, "lanes")[0, :, 3].any()
+    assert not pixels(page, "levels")[0, :, 3].any()
 
 
 def test_on_a_phone_the_axis_keeps_its_labels_and_a_scroll_selects_nothing(visit):

@@ -18,8 +18,22 @@ import earmark
 from earmark.store import writing
 from earmark.store.corrections import corrections
 from earmark.store.database import Store
+from earmark.store.identity import identify
 from tests.conftest import EARMARK
-from tests.sites import HOSTILE, MONDAY, MONDAY_S, RATE_HZ, SETTINGS, add_recording, event, make_site, pitch_hz, tones
+from tests.sites import (
+    HOSTILE,
+    MONDAY,
+    MONDAY_S,
+    RATE_HZ,
+    SETTINGS,
+    add_levels,
+    add_recording,
+    event,
+    level_row,
+    make_site,
+    pitch_hz,
+    tones,
+)
 
 
 @pytest.fixture
@@ -78,6 +92,19 @@ def test_the_summary_names_what_was_searched_and_what_failed_but_no_path(server,
     assert site.parent.name not in json.dumps([summary, ask(server, "events")])
 
 
+def test_a_search_by_example_is_listed_and_a_file_that_fails_twice_counts_once(server, site):
+    with Store(site) as store:
+        file = identify(store, site.parent / "garden/b.wav")
+        analysis = writing.begin_analysis(store, file, "search:owl", {"labels": ["owl"]}, start=MONDAY, duration_s=60)
+        writing.add_coverage(store, analysis, 0, 60)
+        for name in ("garden/tuesday.wav", "shed/tuesday.wav"):
+            writing.add_failure(store, site.parent / name, "levels", "the file is empty", MONDAY + timedelta(1))
+    summary = ask(server, "summary")
+    [search] = [search for search in summary["searches"] if search["by_example"]]
+    assert (search["labels"], summary["failed"]) == (["owl"], 2)
+    assert [span["until"] - MONDAY_S for span in ask(server, "coverage") if span["search"] == search["id"]] == [60]
+
+
 def test_files_with_no_time_lie_end_to_end_even_when_added_later(server, site):
     with Store(site) as store:
         add_recording(store, "garden/more.wav", None, tones(5, (1, 2, 900, 0.1)), [event(1, 2)])
@@ -133,10 +160,17 @@ def test_a_short_loud_sound_is_drawn_in_its_place_at_any_zoom(server, length_s):
 def test_levels_are_merged_by_energy(server, site):
     with Store(site) as store:
         analysis = writing.begin_live(store, "door", SETTINGS, MONDAY)
-        rows = [writing.LevelRow(at, at + 5, 5, db, db + 9, None, None, None, False) for at, db in ((0, 40), (5, 60))]
-        writing.add_levels(store, analysis, rows)
+        writing.add_levels(store, analysis, [level_row(0, 5, 40), level_row(5, 10, 60)])
     [merged] = ask(server, "levels", since=MONDAY_S, until=MONDAY_S + 60, columns=1)
     assert (merged["laeq_db"], merged["lafmax_db"], merged["until"] - merged["since"]) == (57, 69, 10)
+
+
+def test_a_recording_that_was_measured_twice_gives_its_levels_once(server, site):
+    with Store(site) as store:
+        searched, _ = writing.current_analysis(store, identify(store, site.parent / "garden/b.wav"), "events")
+        writing.add_levels(store, searched, [level_row(0, 60, -30)])
+        add_levels(store, "garden/b.wav", MONDAY, [(0, 60, 64)])
+    assert [row["laeq_db"] for row in ask(server, "levels")] == [64]
 
 
 def test_verdicts_are_stored_and_the_totals_follow(server, site):

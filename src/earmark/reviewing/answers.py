@@ -2,8 +2,11 @@
 
 import json
 import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ from earmark.store.totals import totals
 Json = dict[str, Any]
 
 _MAX_PROBLEMS = 2000
+_FINDS_EVENTS = "(a.kind = 'events' OR a.kind LIKE 'search:%')"
 _SETTINGS = ("model", "labels", "thresholds", "calibration_db", "loud_db", "channel", "track")
 
 
@@ -45,18 +49,17 @@ def summary(scopes: Sequence[Scope]) -> Json:
     sources = sorted({name for axis in axes.values() for name in axis["sources"]})
     searches: dict[int, Json] = {}
     for scope in scopes:
-        used = "SELECT id, json FROM settings WHERE id IN (SELECT settings_id FROM analyses WHERE kind = ?)"
-        for settings_id, text in scope.query(used, "events"):
-            searches[settings_id] = {"id": settings_id, **{key: json.loads(text).get(key) for key in _SETTINGS}}
-            if scope.labels is not None:
-                searches[settings_id]["labels"] = [name for name in json.loads(text)["labels"] if name in scope.labels]
-    labels = {label for search in searches.values() for label in search["labels"] or ()}
+        for settings_id, kind, text in scope.query(
+            f"""SELECT id, kind, json FROM settings
+            JOIN (SELECT DISTINCT settings_id, kind FROM analyses a WHERE {_FINDS_EVENTS}) ON settings_id = id"""
+        ):
+            settings = {key: json.loads(text).get(key) for key in _SETTINGS}
+            settings["labels"] = [name for name in settings["labels"] or () if name in (scope.labels or [name])]
+            searches[settings_id] = {"id": settings_id, "by_example": kind != "events", **settings}
+    labels = {label for search in searches.values() for label in search["labels"]}
     for scope in scopes:
         labels.update(label for (label,) in scope.query("SELECT DISTINCT label FROM events WHERE verdict IS NOT NULL"))
-    problems = [
-        {"name": item.name, "message": item.message, "clock_s": item.clock_s, "failed": True}
-        for item in reading.failures(scopes[0])
-    ]
+    problems = _failures(scopes[0])
     failed = len(problems)
     problems += {(item["name"], item["message"]): item for scope in scopes for item in _warnings(scope)}.values()
     return {
@@ -107,13 +110,13 @@ def hours(scope: Scope, selection: Selection) -> list[Json]:
 
 
 def coverage(scope: Scope, selection: Selection) -> list[Json]:
-    """The stretches that were searched, with consecutive files as one."""
-    clause, *parameters = where({"a.kind = ?": "events", **selection.overlapping()})
+    """What was recorded, with consecutive files as one. `search` is None where no events were looked for."""
+    clause, *parameters = where(selection.overlapping())
     spans: list[Json] = []
-    latest: dict[tuple[str, int], Json] = {}
+    latest: dict[tuple[str, int | None], Json] = {}
     for source, search, since, until in scope.query(
-        f"""SELECT s.name, a.settings_id, t.clock_s, t.clock_s + t.offset - t.onset FROM coverage t {OWNERS}
-        {clause} ORDER BY t.clock_s""",
+        f"""SELECT s.name, iif({_FINDS_EVENTS}, a.settings_id, NULL), t.clock_s, t.clock_s + t.offset - t.onset
+        FROM coverage t {OWNERS} {clause} ORDER BY t.clock_s""",
         *parameters,
     ):
         span = latest.get((source, search))
@@ -127,7 +130,7 @@ def coverage(scope: Scope, selection: Selection) -> list[Json]:
 
 def levels(scope: Scope, selection: Selection, columns: int) -> list[Json]:
     """Each source's levels, merged where there would be more than `columns` in the stretch."""
-    clause, *parameters = where(selection.overlapping())
+    clause, *parameters = where(reading.MEASURED_ONCE | selection.overlapping())
     rows = scope.query(
         f"""SELECT s.name, t.clock_s, t.clock_s + t.offset - t.onset, t.covered_s, t.laeq_db, t.lafmax_db
         FROM levels t {OWNERS} {clause} AND t.laeq_db IS NOT NULL AND t.covered_s > 0 ORDER BY s.name, t.clock_s""",
@@ -179,6 +182,17 @@ def _axis_summary(scope: Scope) -> Json | None:
         "files": sum(files for _, _, files in counts),
         "calibrated": "partly" if len(calibrations) > 1 else "yes" if calibrations == [(1,)] else "no",
     }
+
+
+def _failures(scope: Scope) -> list[Json]:
+    """A file that several commands failed on is listed once."""
+    by_kind: dict[str, Counter[tuple[str, str, float | None]]] = defaultdict(Counter)
+    for item in reading.failures(scope):
+        by_kind[item.kind][item.name, item.message, item.clock_s] += 1
+    return [
+        {"name": name, "message": message, "clock_s": clock_s, "failed": True}
+        for name, message, clock_s in reduce(or_, by_kind.values(), Counter()).elements()
+    ]
 
 
 def _warnings(scope: Scope) -> list[Json]:

@@ -25,6 +25,11 @@ EVENT_COLUMNS = """t.id, r.id, s.name, t.onset, t.offset, t.clock_s, t.utc_offse
     t.peak_db, t.leq_db, t.laeq_db, t.lafmax_db, t.verdict"""
 """The fields of a `StoredEvent`."""
 
+MEASURED_ONCE: dict[str, object] = {
+    "(a.kind = ? OR NOT EXISTS (SELECT 1 FROM main.analyses WHERE recording_id = r.id AND kind = 'levels'))": "levels"
+}
+"""For `where`: each recording's levels from one of its analyses."""
+
 _EVENTS = f"""SELECT {EVENT_COLUMNS},
     t.continues IS NOT NULL OR EXISTS (SELECT 1 FROM events WHERE continues = t.id) FROM events t {OWNERS}"""
 
@@ -269,8 +274,7 @@ def levels(
     analysis_id: int | None = None,
 ) -> list[StoredLevels]:
     """A recording that both `detect` and `levels` have measured gives the rows of `levels`."""
-    once = "(a.kind = ?1 OR NOT EXISTS (SELECT 1 FROM analyses WHERE recording_id = r.id AND kind = ?1))"
-    chosen: dict[str, object] = {once: "levels"} if analysis_id is None else {"t.analysis_id = ?": analysis_id}
+    chosen = MEASURED_ONCE if analysis_id is None else {"t.analysis_id = ?": analysis_id}
     clause, *parameters = where(chosen | _overlapping(since, until, source))
     columns = ", ".join(f"t.{name}" for name in StoredLevels._fields[2:])
     statement = f"SELECT r.id, s.name, {columns} FROM levels t {OWNERS} {clause} ORDER BY t.clock_s, t.rowid"

@@ -94,6 +94,7 @@ function zoomToEvent() {
 function changeAxis(axis) {
   stop();
   selected = null;
+  lastJudged = [];
   state.axis = axis;
   go({ ...firstView(), source: "" });
 }
@@ -101,7 +102,7 @@ function changeAxis(axis) {
 // From this moment, or from the next that was recorded. A saved page has only its excerpts.
 function playFrom(time) {
   if (backend.served) {
-    const span = shown.searched.find(({ until }) => until > time + 0.05);
+    const span = shown.recorded.find(({ until }) => until > time + 0.05);
     return play({ since: span && span.since < state.until ? Math.max(time, span.since) : time, until: Math.max(state.until, time + 1) });
   }
   const event = listed.find(item => backend.hasAudio(item) && overlaps(time, time, eventStretch(item)));
@@ -147,6 +148,7 @@ async function refresh({ stale = false, quietly = false } = {}) {
       complete: found.complete, listsAll: list.complete, events: list.events, viewHours, levels, hours,
       classes: classTotals(found, viewHours), tiles: shown?.axis === axis ? shown.tiles : [], axis, pictured: quietly && shown?.pictured,
       searched: searchedSpans(coverage, labels), calendarSearched: searchedSpans(monthCoverage, labels),
+      recorded: united(coverage), calendarRecorded: united(monthCoverage),
     };
     if (selected) selected = shown.events.find(event => event.id === selected.id && isChosen(event.label)) ?? (quietly ? selected : null);
     if (!selected) alsoSelected.clear();
@@ -201,7 +203,7 @@ function draw() {
   drawInspector();
   const events = sum(shown.classes.filter(item => isChosen(item.label)), item => item.events);
   const judged = verdicts => shown.complete && shown.events.filter(event => isChosen(event.label) && SHOWN[verdicts](event)).length;
-  const heardS = secondsWithin(shown.searched, state), unheardS = state.until - state.since - heardS;
+  const recordedS = secondsWithin(shown.recorded, state), unrecordedS = state.until - state.since - recordedS;
   $("totals").textContent = [
     counted(events, "event") + (state.labels.length ? ` of ${state.labels.map(className).join(", ")}` : "")
       + (shown.complete || (state.since % HOUR_S === 0 && state.until % HOUR_S === 0) ? "" : " in the hours that this time touches"),
@@ -209,8 +211,8 @@ function draw() {
     state.score && `score from ${scoreText(state.score / 100)}`,
     judged("checked") && `${number(judged("checked"))} checked by ear`,
     judged("rejected") && `${number(judged("rejected"))} more rejected`,
-    `${lengthText(heardS)} recorded`,
-    unheardS >= 1 && `${lengthText(unheardS)} not recorded`,
+    recordedText(recordedS, secondsWithin(shown.searched, state)),
+    unrecordedS >= 1 && `${lengthText(unrecordedS)} not recorded`,
   ].filter(Boolean).join(" · ");
 }
 
@@ -236,7 +238,7 @@ function watchControls() {
 
   const actions = new Map(Object.entries({
     j: () => step(1), k: () => step(-1), " ": toggleEvent, z: zoomToEvent, escape: () => (stop(), select(null)),
-    c: () => judge("confirmed"), x: () => judge("rejected"), l: askForLabel, u: () => judge(null),
+    c: () => judge("confirmed"), x: () => judge("rejected"), l: askForLabel, u: takeBack,
     arrowleft: () => pan(-1), arrowright: () => pan(1), "+": () => zoom(1 / 3), "=": () => zoom(1 / 3), "-": () => zoom(3), 0: showAll,
     arrowdown: () => step(1), arrowup: () => step(-1),
   }));

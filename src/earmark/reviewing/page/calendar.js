@@ -19,12 +19,14 @@ function drawCalendar() {
   $("month").hidden = pages.length === 1;
   $("month").replaceChildren(...pages.map(({ name }) => new Option(name, name, false, name === page.name)));
 
-  const heard = secondsByHour(shown.calendarSearched);
+  const heard = secondsByHour(shown.calendarSearched), recorded = secondsByHour(shown.calendarRecorded);
   const sounds = Map.groupBy(shown.hours.filter(row => isChosen(row.label)), row => row.clock_s);
   const failures = summary.problems.filter(item => item.failed && item.clock_s !== null && onClock());
   const failed = Map.groupBy(failures, item => floorTo(item.clock_s, HOUR_S));
   const fullest = Math.max(1, ...[...sounds.values()].map(rows => sum(rows, row => row.seconds)));
   const seesAll = page.days.every(day => day >= state.since - DAY_S && day < state.until) && state.until - state.since > DAY_S;
+  const allSearched = [...recorded].every(([hour, seconds]) => seconds - (heard.get(hour) ?? 0) < 1);
+  $("hatch-key").textContent = allSearched ? "not recorded" : "not recorded or not searched";
   $("failed-key").hidden = failures.length === 0;
 
   function hourCell(hour) {
@@ -32,7 +34,7 @@ function drawCalendar() {
     const main = rows.reduce((most, row) => row.seconds > most.seconds ? row : most, rows[0]);
     const facts = [
       onClock() ? `${dayText(hour)}, ${timeText(hour, { seconds: false })}` : `Hour ${hour / HOUR_S + 1}`,
-      heardS ? `${lengthText(heardS)} recorded` : "not recorded",
+      recorded.has(hour) ? recordedText(recorded.get(hour), heardS) : "not recorded",
       ...rows.map(row => `${className(row.label)}: ${counted(row.events, "event")}, ${lengthText(row.seconds)}`),
       ...(failed.get(hour) ?? []).slice(0, 3).map(item => `${item.name} failed`),
     ];
@@ -52,7 +54,7 @@ function drawCalendar() {
     const hours = Array.from({ length: 24 }, (_, hour) => day + hour * HOUR_S), own = hours.flatMap(hour => sounds.get(hour) ?? []);
     const heardS = sum(hours, hour => heard.get(hour) ?? 0), skipped = at && (day - page.days[at - 1]) / DAY_S - 1;
     const name = element("button", { className: "plain", data: { key: `day ${day}` }, onclick: () => showWithin(day, day + DAY_S) }, dayText(day));
-    const title = `${counted(sum(own, row => row.events), "event")} in ${lengthText(heardS)} recorded`;
+    const title = `${counted(sum(own, row => row.events), "event")} in ${recordedText(sum(hours, hour => recorded.get(hour) ?? 0), heardS)}`;
     const total = element("td", { className: "total", title }, heardS || own.length ? lengthText(sum(own, row => row.seconds)) : "–");
     const gap = element("tr", {}, element("td", { colSpan: 26, className: "gap" }, `${counted(skipped, "day")} not recorded`));
     return [...(skipped ? [gap] : []), element("tr", {}, element("th", { scope: "row" }, name), ...hours.map(hourCell), total)];

@@ -52,6 +52,11 @@ function lengthText(seconds) {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+function recordedText(recordedS, searchedS) {
+  const unsearched = recordedS - searchedS < 1 ? "" : searchedS ? `, ${lengthText(recordedS - searchedS)} of it not searched` : " but not searched";
+  return `${lengthText(recordedS)} recorded${unsearched}`;
+}
+
 // A colour depends on the name alone, so a class keeps it from page to page. The commonest get hues far apart.
 const CLASS_COLOURS = new Map(Object.entries({
   air_conditioner: "#5fa8d3", car_horn: "#e0a100", children_playing: "#e26bb0", dog_bark: "#e8702a", drilling: "#8a6fe0",

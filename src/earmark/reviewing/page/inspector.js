@@ -1,6 +1,6 @@
 // The selected event, close up, and a person's verdict on it.
 const CONTEXT_S = 1.5;
-let inspected = null, saving = Promise.resolve(), unsaved = 0;
+let inspected = null, saving = Promise.resolve(), unsaved = 0, lastJudged = [];
 
 function drawInspector() {
   const event = selected;
@@ -45,10 +45,12 @@ function drawCloseUp() {
   Object.assign($("event-extent").style, { left: percent(left), width: percent(width), background: classColour(selected.label) });
 }
 
+const selectedEvents = () => alsoSelected.size > 1 ? listed.filter(event => alsoSelected.has(event.id)) : selected ? [selected] : [];
+
 // The page moves on at once, and the verdicts are saved in the order in which they were given.
-function judge(verdict, label) {
-  if (!selected || !backend.served) return;
-  const events = alsoSelected.size > 1 ? listed.filter(event => alsoSelected.has(event.id)) : [selected];
+function judge(verdict, label, events = selectedEvents()) {
+  if (events.length === 0 || !backend.served) return;
+  lastJudged = verdict ? events : [];
   const last = listed.findIndex(event => event.id === events.at(-1).id), next = last < 0 ? null : listed[last + 1];
   unsaved += 1;
   saving = saving.then(async () => {
@@ -64,6 +66,13 @@ function judge(verdict, label) {
   $("relabel").hidden = true;
   if (verdict && next) select(next, { audible: $("autoplay").checked });
   else select(selected);
+}
+
+// By the time that a slip is noticed the page has moved on, and a filter may have taken its event off the list.
+function takeBack() {
+  if (lastJudged.length === 0 || selectedEvents().some(event => event.verdict)) return judge(null);
+  select(lastJudged[0]);
+  judge(null, undefined, lastJudged);
 }
 
 function askForLabel() {

@@ -66,7 +66,7 @@ function select(event, { audible = false, others = [] } = {}) {
   }
   markSelection();
   revealRow($("events").querySelector(`[data-id="${event?.id}"]`));
-  drawLanes(withGaps($("lanes")));
+  drawLanes();
   drawInspector();
   if (event && audible) playEvent(event);
   else if (playing?.event) stop();

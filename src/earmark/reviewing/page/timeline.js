@@ -17,10 +17,10 @@ function drawTimeline() {
     const text = labels.length > 1 ? `${labels.length} more` : className(labels[0]);
     return element("span", { title: text, className: "lane", style: { top: `${(lane + 0.5) * LANE_PX}px` } }, text);
   });
-  drawLanes(withGaps($("lanes")));
+  drawLanes();
   const topDb = paintSpectrogram(withGaps($("picture")), shown.tiles, since, until);
   drawScale(topDb);
-  const unpictured = topDb === null && shown.pictured && secondsWithin(shown.searched, state) > 0;
+  const unpictured = topDb === null && shown.pictured && secondsWithin(shown.recorded, state) > 0;
   $("picture-note").hidden = !unpictured;
   $("picture-note").textContent = until - since > 600 ? "Zoom in to see the spectrogram." : "No audio was kept here.";
   const mark = (canvas, share, text) => (
@@ -35,8 +35,8 @@ function drawTimeline() {
 
 const xOf = (time, width) => (time - state.since) / (state.until - state.since) * width;
 
-// Hatches the time that was not recorded, so that it cannot pass for quiet.
-function withGaps(canvas) {
+// Hatches the time outside `spans`, so that it cannot pass for quiet.
+function withGaps(canvas, spans = shown.recorded) {
   const { pen, width, height } = penOf(canvas);
   pen.strokeStyle = `${GREY}55`;
   for (let x = -height; x < width; x += 7) {
@@ -44,7 +44,7 @@ function withGaps(canvas) {
     pen.lineTo(x + height, 0);
   }
   pen.stroke();
-  for (const { since, until } of shown.searched) {
+  for (const { since, until } of spans) {
     const left = clamp(xOf(since, width), 0, width);
     pen.clearRect(left, 0, clamp(xOf(until, width), 0, width) - left, height);
   }
@@ -56,7 +56,8 @@ function barOf(since, until, width) {
   return [left, Math.max(2, Math.min(width + 5, xOf(until, width)) - left)];
 }
 
-function drawLanes({ pen, width }) {
+function drawLanes() {
+  const { pen, width } = withGaps($("lanes"), shown.searched);
   const laneOf = new Map(lanes.flatMap((labels, lane) => labels.map(label => [label, lane])));
   const bar = (label, since, until) => {
     const [left, length] = barOf(since, until, width);

@@ -38,7 +38,7 @@ function soundsByClass(events) {
 
 // The time in which every chosen class was searched for. A class that only a person has named narrows nothing.
 function searchedSpans(coverage, labels) {
-  const searchedFor = (search, label) => search.labels?.includes(label);
+  const searchedFor = (search, label) => search.labels.includes(label);
   const wanted = labels.filter(label => summary.searches.some(search => searchedFor(search, label)));
   const fitting = summary.searches.filter(search => wanted.every(label => searchedFor(search, label)));
   return united(coverage.filter(span => fitting.some(search => search.id === span.search)));
