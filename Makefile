@@ -12,9 +12,11 @@ pinned = $(shell grep '^$(1)==' requirements-dev.txt)
 unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/base.stamp
-	$(BIN)/python scripts/make_scene.py demo/scene_20270101_213000.wav
-	$(BIN)/earmark detect demo/scene_20270101_213000.wav --format table --report demo/report.html
-	@echo "Open demo/report.html to see and hear these events."
+	$(BIN)/python -m scripts.make_street demo/street
+	$(BIN)/earmark detect demo/street --store demo/site.db -o demo/events.csv
+	$(BIN)/earmark diary demo/site.db --format table
+	$(BIN)/earmark review demo/site.db --report demo/report.html $(if $(MAKE_TERMOUT),--open)
+	@echo "To play any moment and correct the events, run: $(BIN)/earmark review demo/site.db --open"
 
 test: .venv/dev.stamp
 	$(BIN)/ruff check

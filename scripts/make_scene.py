@@ -1,4 +1,4 @@
-"""Write a made-up street scene for `make demo`: python scripts/make_scene.py FILE.wav"""
+"""Write 30 s of a made-up street: python scripts/make_scene.py FILE.wav"""
 
 import sys
 from pathlib import Path

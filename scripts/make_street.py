@@ -1,4 +1,4 @@
-"""Write made-up evenings of a recorder by a street, for `make demo`: python -m scripts.make_street FOLDER"""
+"""Write a made-up night of a recorder by a street, for `make demo`: python -m scripts.make_street FOLDER"""
 
 import shutil
 import sys
@@ -52,4 +52,4 @@ def write_street(folder: Path, days: int, hours: range, scenes: Sequence[Sequenc
 
 if __name__ == "__main__":
     sirens, horns, shots = MADE_UP
-    write_street(Path(sys.argv[1]), 3, range(20, 23), [[sirens, horns], [horns, horns], [sirens], [shots, sirens]])
+    write_street(Path(sys.argv[1]), 1, range(20, 28), [[sirens, horns], [horns, horns], [sirens], [shots, sirens]])
