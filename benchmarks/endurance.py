@@ -2,12 +2,13 @@
 
 python -m benchmarks.endurance [--days 30]     needs mosquitto
 
-The stream is the demo's scene and four and a half minutes of hush, over and over, as 16 kHz WAV over HTTP. It is cut
-off after every three hours of audio, so that reconnecting is part of the test.
+The stream is the demo's scene and four and a half minutes of hush, over and over, as 16 kHz WAV over HTTP. For the
+first half it is cut off after every three hours of audio, and the second half is one connection, since either may leak.
 """
 
 import argparse
 import io
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -39,7 +40,7 @@ def endure(folder: Path, broker: servers.Broker, days: float) -> dict:
 
     def camera(request) -> None:
         request.send(header.getvalue()[:40] + b"\xff" * 4, length=False)
-        for _ in range(LOOPS_A_CONNECTION):
+        for _ in range(LOOPS_A_CONNECTION) if len(sent) * LOOP_S < days * 86_400 / 2 else itertools.count():
             request.wfile.write(loop)
             sent.append(None)
 

@@ -2,7 +2,6 @@
 
 import queue
 import threading
-from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from earmark.audio.live.arrivals import Arrival
@@ -32,9 +31,9 @@ class Reader:
     def stop(self) -> None:
         self._stop.set()
 
-    def take(self) -> Iterator[Arrival]:
+    def take(self) -> list[Arrival]:
         """Only what is there now, so that a fast source leaves time for the others."""
-        return (self._queue.get() for _ in range(self._queue.qsize()))
+        return [self._queue.get() for _ in range(self._queue.qsize())]
 
     def _read(self) -> None:
         try:
