@@ -31,6 +31,15 @@ def test_a_suffix_that_cannot_be_written_is_refused(cli, name):
     assert not Path(name).exists()
 
 
+def test_a_name_that_is_too_long_is_refused_before_any_work(cli):
+    cli("detect", "absent.wav", "-o", "x" * 252 + ".csv").refused("too long")
+
+
+def test_a_table_does_not_take_the_place_of_a_stores_log(cli):
+    cli("detect", "siren.wav", "--store", "site.db")
+    cli("detect", "siren.wav", "--store", "site.db", "-o", "site.db-wal").refused("part of a database")
+
+
 def test_a_tsv_has_tabs(cli):
     cli("classify", "siren.wav", "-o", "out.tsv")
     assert next(csv.DictReader(Path("out.tsv").read_text().splitlines(), delimiter="\t"))["label"] == "siren"

@@ -10,9 +10,13 @@ from typing import TextIO
 
 from earmark.errors import EarmarkError
 
+MAX_NAME_BYTES = 255
+
 
 def check_writable(path: Path) -> None:
     """Refuse now, before a long job, a path that could not be written after it."""
+    if any(len(os.fsencode(name)) > MAX_NAME_BYTES for name in path.parts) and not os.path.lexists(path):
+        raise EarmarkError(f"{path}: the name is too long; the limit is {MAX_NAME_BYTES} bytes")
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if path.is_dir():
         raise EarmarkError(f"{path}: is a folder; name a file")

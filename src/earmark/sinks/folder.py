@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path, PurePath
 
-from earmark.atomic import write_text
+from earmark.atomic import MAX_NAME_BYTES, write_text
 from earmark.errors import warn
 from earmark.sinks.events import SUFFIXES, Recording, write_recordings
 from earmark.sinks.output import file_digest
@@ -16,7 +16,6 @@ from earmark.store.identity import FileIdentity, find_recording, note_place
 from earmark.store.writing import save_recording
 
 HIDDEN = ".earmark"
-_MAX_NAME_BYTES = 255
 
 
 def own_store(folder: Path) -> Path:
@@ -73,7 +72,7 @@ class ResultFolder:
         for number in count(1):
             ending = (f".{number}" if number > 1 else "") + SUFFIXES[self.format_name]
             stem = wanted.name
-            while len(os.fsencode(stem + ending)) > _MAX_NAME_BYTES:
+            while len(os.fsencode(stem + ending)) > MAX_NAME_BYTES:
                 stem = stem[:-1]
             path = wanted.with_name(stem + ending)
             if not self.store.query(taken, self.store.relative(path)) and (

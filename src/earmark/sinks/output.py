@@ -33,6 +33,7 @@ _OTHER_PROGRAMS = "doc docx numbers ods odt pdf rtf xls xlsb xlsm xlsx jpeg jpg 
 _BINARY_DATA = "arrow db earmark feather h5 hdf5 mat npy npz onnx parquet pickle pkl sqlite sqlite3 tflite"
 _ARCHIVES = "7z bz2 gz tar xz zip zst"
 _NOT_TEXT = AUDIO_SUFFIXES | {f".{name}" for name in f"{_OTHER_PROGRAMS} {_BINARY_DATA} {_ARCHIVES}".split()}
+_DATABASE_PARTS = (".db-wal", ".db-shm", ".db-journal")
 _DIGEST_ATTRIBUTE = "user.earmark.sha256"
 
 
@@ -60,6 +61,8 @@ def check_output(output: Output | None, inputs: Iterable[Path] = ()) -> None:
     if not (path := output_path(output)):
         return
     check_writable(path)
+    if path.name.endswith(_DATABASE_PARTS) and os.path.isfile(str(path).rpartition("-")[0]):
+        raise EarmarkError(f"{path}: is part of a database, which a result never replaces; name another output")
     if not path.is_file():
         return
     status = path.stat()
