@@ -28,6 +28,8 @@ class Job:
     calibrated: bool = False
     """The tuning folds' recorded clips are then kept out too, to calibrate on."""
     seed: int = 0
+    recorded_showings: int = 1
+    """How many times as often a scene is shown if it holds a recorded clip of UrbanSound8K."""
 
     @property
     def weights_path(self) -> Path:
@@ -50,6 +52,10 @@ def plan_on(bank: SceneBank, corpus: Corpus, job: Job) -> Plan:
     )
     training = apart_from(bank.waveforms, training, test)
     scenes = bank.scenes.only_of(np.isin(np.arange(len(bank.indices)), training))
+    # Rebuilt clips are the majority, and a network that leans on their artefacts misses recorded sounds.
+    recorded = np.append((corpus.recorded & (corpus.sets == "urbansound"))[bank.indices], False)
+    showings = np.where(recorded[scenes.bank["clips"][scenes.rows]].any(axis=1), job.recorded_showings, 1)
+    scenes = replace(scenes, rows=scenes.rows.repeat(showings))
     return Plan(job.architecture, bank.waveforms, training, training[:0], job.seed, scenes=scenes, classes=job.classes)
 
 

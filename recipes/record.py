@@ -1,7 +1,7 @@
 """The test of record, and the bundled models: python -m recipes.record train|score DATA [MODEL...]
 
 MODEL is `default` or `everyday`. `train` gives folds 1, 2 and 10 each a network that never heard it. They share the
-first two thirds of their training, which hears none of the three. `score` tests them, and writes fold 10's into the
+first half of their training, which hears none of the three. `score` tests them, and writes fold 10's into the
 package; that one gives up the tuning folds' recorded clips to calibrate on.
 """
 
@@ -28,12 +28,14 @@ from recipes.corpus import SPLITS, Corpus
 from recipes.networks import Job, train_all
 
 BUNDLED_FOLD = "10"
-SCENES = 130_000
+SCENES = 120_000
 _CREDIT = (
     "speech from LibriSpeech (Vassil Panayotov and others, CC BY 4.0); the places, ambience and music that the model "
     "card lists, by their recordists; taught by EfficientAT (Florian Schmid, MIT)"
 )
-_SCHEDULE = Schedule(54, 128, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True)
+_SCHEDULE = Schedule(50, 128, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True)
+_WEIGHTS = LossWeights(0.5, 0.5, 0.6, teacher_embedding=10, teacher_scores=0.6, soft_labels=0.6)
+_RECORDED_SHOWINGS = 3
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ class Recipe:
 
 RECIPES = {
     "default": Recipe(
-        replace(ARCHITECTURES["compact"], schedule=_SCHEDULE, loss_weights=LossWeights(), tuning=Tuning()), [*URBAN]
+        replace(ARCHITECTURES["compact"], schedule=_SCHEDULE, loss_weights=_WEIGHTS, tuning=Tuning()), [*URBAN]
     ),
     "everyday": Recipe(
-        replace(ARCHITECTURES["wide"], schedule=_SCHEDULE, loss_weights=LossWeights(), tuning=Tuning()),
+        replace(ARCHITECTURES["wide"], schedule=replace(_SCHEDULE, epochs=36), loss_weights=_WEIGHTS, tuning=Tuning()),
         [*URBAN, *EVERYDAY],
     ),
 }
@@ -55,7 +57,8 @@ RECIPES = {
 
 def job_of(name: str, fold: str) -> Job:
     recipe = RECIPES[name]
-    return Job(f"{name}-{fold}", recipe.architecture, recipe.classes, [fold], fold == BUNDLED_FOLD, int(fold))
+    calibrated = fold == BUNDLED_FOLD
+    return Job(f"{name}-{fold}", recipe.architecture, recipe.classes, [fold], calibrated, int(fold), _RECORDED_SHOWINGS)
 
 
 def packaged(job: Job, corpus: Corpus) -> ModelFile:
@@ -102,7 +105,7 @@ def main(step: str, data: Path, names: list[str]) -> None:
     for name in names:
         if step == "train":
             jobs = [job_of(name, fold) for fold in reversed(SPLITS["test_folds"])]
-            train_all(corpus, jobs, SCENES, shared_epochs=jobs[0].architecture.schedule.epochs * 2 // 3)
+            train_all(corpus, jobs, SCENES, shared_epochs=jobs[0].architecture.schedule.epochs // 2)
         else:
             score(name, corpus)
 
