@@ -197,6 +197,17 @@ def test_a_wav_is_read_to_its_end_whatever_its_header_says(subtype, size):
     assert (heard.beeps_s, heard.end_s, heard.warnings) == (near(BEEPS_S, 0.001), near(12, 1e-6), [])
 
 
+@pytest.mark.parametrize(("container", "channels"), [("WAV", 1), ("WAVEX", 3), ("RF64", 2), ("FLAC", 2), ("AIFF", 1)])
+def test_24_bits_keep_their_depth(tmp_path, monkeypatch, container, channels):
+    monkeypatch.setattr(pcm, "BLOCK_VALUES", 70_000)
+    samples = np.random.default_rng(0).integers(-(2**23), 2**23, (100_001, channels), np.int32)
+    soundfile.write(path := tmp_path / "deep", samples << 8, RATE_HZ, "PCM_24", format=container)
+    np.testing.assert_array_equal(read_stretch(path, 0, 99)[0] * 2**23, samples)
+    np.testing.assert_array_equal(read_stretch(path, 1, 99)[0] * 2**23, samples[RATE_HZ:])
+    path.write_bytes(path.read_bytes()[:200_000])
+    assert ["truncated" in warning for warning in Heard(path).warnings] == [True]
+
+
 def test_an_rf64_is_read_to_its_end_too(encoded):
     data = (encoded / "rf64.wav").read_bytes()
     assert Heard(io.BytesIO(data[:28] + struct.pack("<Q", 1000) + data[36:])).beeps_s == near(BEEPS_S, 0.001)

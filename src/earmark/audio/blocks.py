@@ -16,7 +16,7 @@ Samples = NDArray[Any]
 """Either float32 with a full scale of 1, or int16, which is quicker to read and to resample."""
 T = TypeVar("T")
 
-BLOCK_VALUES = 2**19  # over all channels, so that memory depends on neither their number nor the rate
+BLOCK_VALUES = 2**20  # over all channels, so that memory depends on neither their number nor the rate
 UNTHREADED_PRODUCT = 2**18  # above this many multiplications BLAS starts threads, which would fight ours
 GATHER_S = 0.18  # tiny blocks are gathered, since each pass has a fixed cost
 _LARGEST_SAMPLE = 1e12  # floats are sometimes scaled as 32-bit integers are, but never further

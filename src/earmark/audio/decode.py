@@ -29,7 +29,7 @@ from earmark.audio.blocks import (
     to_samples,
 )
 from earmark.audio.files import audio_files_in
-from earmark.audio.pcm import PCM_CONTAINERS, open_pcm, pcm_pieces
+from earmark.audio.pcm import PCM_CONTAINERS, open_pcm, packed_24_pieces, pcm_pieces
 from earmark.audio.wav import WavChunks, read_chunks, with_unknown_length
 from earmark.errors import AudioError, warn
 
@@ -121,6 +121,8 @@ def _decode(file: BinaryIO, name: str, track: int | None, start_s: float, stack:
         _check_only_track(track)
         rate_hz, metadata = sound.samplerate, {"comment": sound.comment}
         read: Callable[[float], Iterator[Piece]] = partial(pcm_pieces, sound)
+        if sound.subtype == "PCM_24" and chunks.samples_at:
+            read = partial(packed_24_pieces, sound, file, chunks.samples_at)
     else:
         from earmark.audio.ffmpeg import MediaFile  # slow to import, and WAV does not need it
 
