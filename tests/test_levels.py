@@ -170,6 +170,13 @@ def test_the_levels_that_detect_stored_are_used(opened):
     assert len(opened) == 1
 
 
+def test_a_start_that_the_store_was_given_holds():
+    write("a.wav", tone(-40, 50))
+    earmark.detect("a.wav", store="site.db", start=datetime(2026, 9, 7, 22, 14, 20))
+    for _ in range(2):
+        assert [row.covered_s for row in earmark.levels("a.wav", store="site.db")] == [40, 10]
+
+
 def test_levels_need_no_model():
     program = "import earmark, sys; print(earmark.levels('a.wav')[0].laeq_db, 'onnxruntime' in sys.modules)"
     write("a.wav", tone(-20, 2))

@@ -1,7 +1,6 @@
 """Sound levels by interval, for many files."""
 
 import os
-import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from earmark.audio.calibration import calibration_offset_db
 from earmark.audio.clock import Clock
 from earmark.audio.clock_intervals import FileParts, Grid, Interval
 from earmark.audio.intervals import IntervalLevels
-from earmark.errors import EarmarkError, EarmarkWarning, warn
+from earmark.errors import EarmarkError, warn
 from earmark.model.events import Event
 from earmark.sinks.output import Output, check_text_output, choose_format, output_path
 from earmark.sinks.tables import ROW_FORMATS, write_rows
@@ -110,13 +109,13 @@ def levels(
         else:
             results = job.on_files(files)
         for path, found in each_result(files, results, on_error=on_error, progress=progress):
-            for warning in found.warnings:
+            for warning in found.warnings if loud_db is None else ():  # `detect` has told them
                 warn(warning)
             steps = zip(found.steps, _loud_classes(found.steps, events.get(path, []), loud_db), strict=True)
             parts = FileParts(path, found.start, grid.parts(found.start, steps))
             by_source.setdefault(source or default_source(path), []).append(parts)
     measured = [file for of_source in by_source.values() for file in of_source]
-    if len(files) > 1 or time_format or timezone:
+    if loud_db is None and (len(files) > 1 or store or time_format or timezone):
         warn_of_untimed(sum(file.start is None for file in measured), len(measured))
 
     intervals = Intervals(interval for of_source in by_source.values() for interval in grid.intervals(of_source))
@@ -139,24 +138,22 @@ def _find_events(
 ) -> dict[Path, list[Event]]:
     from earmark.api.detect import detect  # levels alone need no model
 
-    # The faults of the files are told once, when their levels are gone through.
-    with warnings.catch_warnings(action="ignore", category=EarmarkWarning):
-        recordings = detect(
-            files,
-            model=model,
-            channel=job.channel,
-            track=job.track,
-            start=job.start,
-            time_format=job.clock.time_format,
-            timezone=job.clock.timezone,
-            calibration_db=job.calibration_db,
-            loud_db=loud_db,
-            store=store,
-            source=source,
-            format="dcase",  # which keeps an event that runs across files as a piece in each
-            on_error=lambda _: None,
-            progress=progress,
-        )
+    recordings = detect(
+        files,
+        model=model,
+        channel=job.channel,
+        track=job.track,
+        start=job.start,
+        time_format=job.clock.time_format,
+        timezone=job.clock.timezone,
+        calibration_db=job.calibration_db,
+        loud_db=loud_db,
+        store=store,
+        source=source,
+        format="dcase",  # which keeps an event that runs across files as a piece in each
+        on_error=lambda _: None,  # told once, when the levels are gone through
+        progress=progress,
+    )
     return {recording.path: recording.events for recording in recordings}
 
 

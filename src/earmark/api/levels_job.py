@@ -1,7 +1,7 @@
 """The work that `levels` does on each file, and keeping it in a store."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ class LevelsJob:
     track: int | None
     clock: Clock
     start: datetime | None
+    stored_starts: Mapping[Path, datetime | None] = field(default_factory=dict)
+    """A start that a store was given once holds for a file that tells none."""
 
     def __call__(self, path: Path) -> Measured | AudioError:
         try:
@@ -57,7 +59,10 @@ class LevelsJob:
             bool(found and "step_s" in found[1] and not one) for found, one in zip(stored, known, strict=True)
         ):
             warn(f"{count:,} of the store's recordings are measured again, as the settings differ from the last run's")
-        fresh = self.on_files([file.path for file, analysis in zip(files, known, strict=True) if not analysis])
+        starts = {file.path: found[0].start for file, found in zip(files, stored, strict=True) if found}
+        fresh = replace(self, stored_starts=starts).on_files(
+            [file.path for file, analysis in zip(files, known, strict=True) if not analysis]
+        )
         for file, analysis in zip(files, known, strict=True):
             if analysis is None:
                 yield self._keep(store, file, next(fresh), source)
@@ -80,7 +85,7 @@ class LevelsJob:
     def _measure(self, path: Path) -> Measured:
         warnings, heard = list[str](), list[tuple[float, float]]()
         with open_audio(path, channel=self.channel, track=self.track, on_warning=warnings.append) as audio:
-            start = self.start or self.clock.start_of(path, audio.metadata)
+            start = self.start or self.clock.start_of(path, audio.metadata) or self.stored_starts.get(path)
             meter = SoundLevelMeter(
                 audio.sample_rate, start=start, calibration_db=self.calibration_db, every_s=self.step_s
             )
