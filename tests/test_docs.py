@@ -17,6 +17,8 @@ def test_examples_run_and_links_lead_somewhere(cli, page, scene, siren_file, cla
     monkeypatch.chdir(tmp_path)
     siren_file.rename("clip.wav")
     soundfile.write("night.flac", scene, RATE_HZ)
+    (tmp_path / "recordings").mkdir()
+    shutil.copy("night.flac", "recordings/20260907_220000.flac")
     (tmp_path / "labelled").mkdir()
     shutil.copy("night.flac", "labelled")
     (tmp_path / "labelled/night.txt").write_text("3\t10\tsiren\n")
