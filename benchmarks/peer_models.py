@@ -85,9 +85,9 @@ class PeerDetector:
             known = present | [clip.rules_out(label) for clip in clips]
             self._heads.append(linear_head(vectors[known], present[known]))
         labelled = [(self.step_scores(scene.samples), scene.events) for scene in corpus.soundscapes("validation")]
-        others = [corpus.clips[index] for index in corpus.validation() if corpus.clips[index].label not in URBAN]
-        negatives = [(self.step_scores(samples_of(clip)), clip) for clip in others]
-        self.rules = tune_rules(dict.fromkeys(URBAN, Rule()), labelled, negatives, self.step_s, tuning)
+        others = [corpus.clips[index] for index in corpus.beside_urbansound("validation")]
+        clips = [(self.step_scores(samples_of(clip)), clip) for clip in others]
+        self.rules = tune_rules(dict.fromkeys(URBAN, Rule()), labelled, clips, self.step_s, tuning)
 
     def step_scores(self, samples: np.ndarray) -> np.ndarray:
         vectors = self._peer.step_vectors(samples)

@@ -77,7 +77,8 @@ def packaged(job: Job, corpus: Corpus) -> ModelFile:
 
 
 def finished(raw: ModelFile, corpus: Corpus, tuning: Tuning) -> ModelFile:
-    validation = Validation(corpus.features, corpus.validation(), corpus.soundscapes("validation"))
+    unmixed = set(corpus.beside_urbansound("validation"))
+    validation = Validation(corpus.features, corpus.validation(), corpus.soundscapes("validation"), unmixed)
     return choose_finishing(raw, validation, tuning).apply(raw)
 
 

@@ -64,6 +64,13 @@ def test_tuning_keeps_the_real_events_and_drops_the_false_ones():
     assert counts == [1, 0, 0, 1]
 
 
+def test_clips_without_times_count_towards_recall():
+    labelled = [(bumps((0.9, 15)), [Annotation(39.5 * STEP_S, 54.5 * STEP_S, "a")])]
+    clips = [np.array([0.9, 0.1])] * 5 + [bumps((0.9, 1), (0.9, 1))] * 5 + [np.array([0.4])] * 30
+    positives = event_tuning.Positives(labelled, STEP_S, clips)
+    assert [positives.recall_and_excess(Rule(event_threshold=bar))[0] for bar in (0.3, 0.5)] == [1, (1 + 10 / 40) / 2]
+
+
 def test_a_class_without_labelled_events_gets_the_lowest_threshold_that_is_quiet_enough():
     negatives = event_tuning.Negatives([bumps(*[(0.7, 3)] * 10, (0.99, 3)), np.zeros(19_000)], STEP_S)
     rule = event_tuning.rule_for_rate(Rule(), negatives, 1.5)

@@ -22,6 +22,7 @@ _PAUSE_S = 4.0
 _LOGIT_SHIFTS = (-0.6, -0.3, 0, 0.3, 0.6)
 _EVIDENCE_MARGIN, _LEAST_EVIDENCE_S = 1.5, 3.0
 _HOURS_FOR_EVIDENCE = 1.0
+_CLIPS_FOR_RECALL = 20
 
 
 def _joined(parts: Iterable[NDArray[np.floating]], step_s: float) -> Floats:
@@ -47,9 +48,13 @@ class Negatives:
 
 
 class Positives:
-    """One class's step scores in recordings whose events are labelled."""
+    """One class's step scores in recordings whose events are labelled, and in clips that hold it somewhere."""
 
-    def __init__(self, recordings: Sequence[tuple[Floats, Sequence[Span]]], step_s: float) -> None:
+    def __init__(
+        self, recordings: Sequence[tuple[Floats, Sequence[Span]]], step_s: float, clips: Sequence[Floats] = ()
+    ) -> None:
+        self._clip_scores = _joined(clips, step_s)
+        self._clip_ends = np.cumsum([len(scores) + math.ceil(_PAUSE_S / step_s) for scores in clips])
         self._step_s, self._scores = step_s, _joined((scores for scores, _ in recordings), step_s)
         self._times_s, truths, at = np.zeros(len(self._scores)), [], 0
         # Each recording starts on a segment's edge of one long time line.
@@ -63,11 +68,18 @@ class Positives:
         self._truth = self._segments(*np.reshape(truths, (-1, 2)).T)
 
     def recall_and_excess(self, rule: Rule) -> tuple[float, float]:
-        """The segments rightly and wrongly marked, each as a share of those that are labelled."""
+        """The segments rightly and wrongly marked, each as a share of those that are labelled.
+
+        With enough clips, the share of them that raise an event counts as half of the recall.
+        """
         first, last = event_steps(self._scores, rule, self._step_s)
         found = self._segments(self._times_s[first] - self._step_s / 2, self._times_s[last] + self._step_s / 2)
         labelled = max(1, int(self._truth.sum()))
-        return float((found & self._truth).sum() / labelled), float((found & ~self._truth).sum() / labelled)
+        recall = (found & self._truth).sum() / labelled
+        if len(self._clip_ends) >= _CLIPS_FOR_RECALL:
+            raising = np.searchsorted(self._clip_ends, event_steps(self._clip_scores, rule, self._step_s)[0], "right")
+            recall = (recall + len(set(raising)) / len(self._clip_ends)) / 2
+        return float(recall), float((found & ~self._truth).sum() / labelled)
 
     def _segments(self, onsets_s: NDArray[np.float64], offsets_s: NDArray[np.float64]) -> NDArray[np.bool_]:
         opened, closed = (
@@ -106,7 +118,8 @@ def tune_rules(
         negatives = Negatives([scores[:, column] for scores, clip in clips if clip.rules_out(label)], step_s)
         own = [(scores[:, column], [event for event in events if event.label == label]) for scores, events in labelled]
         if any(events for _, events in own):
-            found = best_rule(rule, Positives(own, step_s), negatives, tuning)
+            holding = [scores[:, column] for scores, clip in clips if label in clip.labels]
+            found = best_rule(rule, Positives(own, step_s, holding), negatives, tuning)
         else:
             found = rule_for_rate(rule, negatives, tuning.false_events_per_hour)
         tuned.append(with_evidence(found, negatives) if negatives.hours >= _HOURS_FOR_EVIDENCE else found)

@@ -1,7 +1,7 @@
 """From a freshly trained model to one that can be used: calibrated scores, clip thresholds and event rules."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,6 +35,8 @@ class Validation:
     indices: Indices
     soundscapes: Sequence[Soundscape] | None = None
     """By default they are made from the classes that have enough recordings."""
+    unmixed: Collection[int] = ()
+    """Those of `indices` that are in no soundscape, though their class may be."""
 
     @property
     def clips(self) -> list[Clip]:
@@ -97,7 +99,7 @@ def tune_events(file: ModelFile, validation: Validation, tuning: Tuning) -> Mode
     clips = [
         (scorer.step_scores(features.of(index)), clip)
         for index, clip in zip(validation.indices, validation.clips, strict=True)
-        if clip.label not in mixed
+        if clip.label not in mixed or index in validation.unmixed
     ]
     rules = dict(zip(spec.labels, file.rules, strict=True))
     return replace(file, rules=tuple(tune_rules(rules, labelled, clips, spec.step_s, tuning)))
