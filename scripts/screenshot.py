@@ -43,7 +43,7 @@ def clip_sound(data: Path, label: str) -> Sound:
 
 def make_store(data: Path, folder: Path) -> Path:
     street = folder / "Back garden"
-    write_street(street, 7, range(15, 24), [[clip_sound(data, label) for label in scene] for scene in SCENES])
+    write_street(street, 7, range(18, 23), [[clip_sound(data, label) for label in scene] for scene in SCENES])
     detect = [sys.executable, "-m", "earmark", "detect", street, "--store", folder / "site.db"]
     subprocess.run([*detect, "--calibration-db", "90"], check=True, stdout=subprocess.DEVNULL)
     return folder / "site.db"
@@ -53,6 +53,7 @@ def photograph(store: Path, picture: Path) -> None:
     with earmark.review(store, port=0) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1380, "height": 860}, device_scale_factor=1.5)
+        page.set_default_timeout(120_000)
         events = page.request.get(f"{server.url}api/events").json()["events"]
         # The two minutes with the most classes in them.
         files: dict[int, list[dict]] = {}
@@ -62,10 +63,12 @@ def photograph(store: Path, picture: Path) -> None:
         since = first["clock_s"] - first["onset"]
         page.goto(f"{server.url}#since={since}&until={since + 120}")
         page.click("#events tbody tr .sound")
+        page.evaluate("document.getElementById('player').loop = true")
         page.keyboard.press("c")
         page.wait_for_selector("#events .confirmed")
-        page.wait_for_selector("#event-playhead:not([hidden])")
-        page.wait_for_function("() => document.getElementById('player').currentTime > 0.6")
+        # The next event has begun to play. Holding it there gives the same picture on a busy machine.
+        page.wait_for_function("() => document.getElementById('player').currentTime > 0")
+        page.evaluate("Object.assign(document.getElementById('player'), {playbackRate: 0, currentTime: 1.2})")
         page.wait_for_selector("body[aria-busy=false]")
         page.mouse.move(0, 0)
         page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1380, "height": 860})
