@@ -1,5 +1,6 @@
 """The settings file, clips, retention and the page."""
 
+import base64
 import re
 import shutil
 import subprocess
@@ -20,7 +21,7 @@ from earmark.store import reading, writing
 from earmark.store.database import Store
 from tests import sounds
 from tests.conftest import EARMARK, ROOT, STORED_MODEL, free_port, need
-from tests.live import HandFed, next_row, started
+from tests.live import HandFed, following, next_row, started
 from tests.servers import web_server
 from tests.sounds import RATE_HZ
 
@@ -59,6 +60,22 @@ def test_the_nearest_setting_wins_and_secrets_come_from_the_environment(site, tm
     assert [source.level_unit for source in plan.sources] == ["dBFS(A)", "dB(A)"]
     assert (door.off_delays_s["siren"], door.off_delays_s["dog_bark"]) == (30, 5)
     assert (plan.broker.password, plan.store, plan.clips) == ("a/b#c", tmp_path / "site.db", None)
+
+
+def test_a_password_from_the_environment_may_hold_any_character(site, monkeypatch):
+    monkeypatch.setenv("PASSWORD", password := "12/a#b?c@d:e%41 +é")
+    logins = []
+
+    def camera(request):
+        logins.append(request.headers["Authorization"])
+        request.wfile.write(b'HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm="camera"\r\n\r\n')
+
+    with web_server(camera) as address:
+        url = address.replace("//", "//me:${PASSWORD}@")
+        settings = site(f"page.enabled = false\nsources.gate.url = '{url}'\n")
+        with following(earmark.monitor(settings)) as told:
+            told.told("(401)")
+    assert f"Basic {base64.b64encode(f'me:{password}'.encode()).decode()}" in logins
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from earmark.errors import EarmarkError, listed
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_UP_TO_HOST = re.compile(r"\w+://[^/]*@")
 
 
 class Table:
@@ -65,13 +67,15 @@ class Table:
         return value
 
     def text(self, key: str) -> str | None:
-        """`${NAME}` stands for an environment variable."""
+        """`${NAME}` stands for an environment variable. As an address's user or password, it is percent-encoded."""
         if (text := self._get(key, str, "text in quotes")) is None:
             return None
         if unset := [name for name in _VARIABLE.findall(text) if name not in os.environ]:
             self.fault(key, f"the environment variable {unset[0]} is not set")
             return None
-        text = _VARIABLE.sub(lambda found: os.environ[found[1]], text)
+        host_at = found.end() if (found := _UP_TO_HOST.match(text)) else 0
+        login = _VARIABLE.sub(lambda found: quote(os.fsencode(os.environ[found[1]]), safe=":"), text[:host_at])
+        text = login + _VARIABLE.sub(lambda found: os.environ[found[1]], text[host_at:])
         if not text.strip() or "\0" in text:
             self.fault(key, "is empty" if "\0" not in text else "holds a NUL character")
             return None

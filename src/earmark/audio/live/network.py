@@ -112,6 +112,7 @@ class NetworkStream:
         """The error's full text holds the address."""
         causes: dict[Any, str] = {
             av.ExitError: f"no answer in {STALL_S:g} s",
+            av.EOFError: "it hung up before any audio",
             av.HTTPUnauthorizedError: "the user name or password was refused (401)",
             av.HTTPForbiddenError: "access is forbidden (403)",
             av.HTTPNotFoundError: "there is no stream at that path (404)",
