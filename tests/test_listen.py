@@ -213,6 +213,7 @@ def test_a_name_that_windows_lists_once_for_each_host_api_is_one_microphone():
         ({"source": "file:///a.wav"}, "begins with"),
         ({"source": f"rtsps://127.0.0.1:{free_port()}", "ca_file": __file__}, "not a certificate"),
         ({"mqtt": f"mqtt://127.0.0.1:{free_port()}/a#"}, "%2F"),
+        ({"mqtt_ca_file": __file__}, "no broker"),
     ],
 )
 def test_a_wrong_argument_raises_at_the_call(model, arguments, cause):

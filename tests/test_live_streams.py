@@ -12,8 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import soundfile
 
 import earmark
+from earmark.audio.blocks import to_block, to_samples
 from earmark.audio.live import network, sources
 from earmark.audio.live.arrivals import Chunk
 from earmark.audio.live.packets import DropoutFinder
@@ -124,6 +126,16 @@ def test_a_redirect_to_https_is_verified_too(model, media, certificates, monkeyp
             labels_heard(model, plain)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificates[0].file))
         assert labels_heard(model, plain) == ["siren"]
+
+
+@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s64le", "pcm_f64le", "alac"])
+def test_every_sample_format_gives_the_same_samples(siren_file, codec):
+    expected = soundfile.read(siren_file, always_2d=True)[0]
+    encoded = siren_file.with_suffix(".mka")
+    subprocess.run([need("ffmpeg"), "-v", "error", "-i", siren_file, "-c:a", codec, encoded], check=True)
+    with web_server(files_of(encoded.parent)) as address:
+        chunks = list(network.NetworkStream(f"{address}/{encoded.name}", None).connect())
+    assert np.abs(np.concatenate([to_block(to_samples(chunk.samples)) for chunk in chunks]) - expected).max() < 2**-7
 
 
 def test_each_failure_says_what_it_is_and_no_secret(cli, media, monkeypatch):

@@ -53,6 +53,8 @@ def listen(
         raise EarmarkError(f"the channel is {channel!r}; channels are counted from 1")
     if name is not None and not name.strip():
         raise EarmarkError("the source's name is empty")
+    if mqtt_ca_file and not mqtt:
+        raise EarmarkError("there is a CA file for a broker, but no broker's address")
     address = None if source is None else str(source)
     loaded = model if isinstance(model, Model) else load(model)
     options = DetectOptions(threshold, labels, calibration_db)

@@ -11,6 +11,7 @@ from earmark.audio.blocks import GATHER_S
 from earmark.audio.live.arrivals import Arrivals, Chunk, Dropout
 
 _SHORTEST_DROPOUT_S = 0.015  # a packet of G.711 is 20 ms
+_PLAIN_FORMATS = ("s16", "s16p", "flt", "fltp")
 _RESET_S = 1.0
 _MEMORY = 0.995  # per packet
 
@@ -54,6 +55,8 @@ class _Gatherer:
 
     def drain(self) -> Arrivals:
         if self._fifo.samples and (frame := self._fifo.read()):
+            if frame.format.name not in _PLAIN_FORMATS:
+                [frame] = av.AudioResampler("flt").resample(frame)
             samples = frame.to_ndarray()
             samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
             yield Chunk(np.ascontiguousarray(samples), frame.rate, self._stall_s)
