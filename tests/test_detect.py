@@ -10,12 +10,18 @@ import sed_eval
 
 import earmark
 from tests import sounds
+from tests.conftest import STORED_MODEL
 from tests.sounds import RATE_HZ
 
 
 @pytest.fixture(scope="module")
 def events(model, scene):
     return list(model.detect(sounds.pcm(scene), sample_rate=RATE_HZ))
+
+
+@pytest.fixture
+def detect(cli):
+    return lambda *arguments: cli("detect", *arguments, "--model", STORED_MODEL)
 
 
 def test_the_scenes_events_are_found_in_their_places(events):
@@ -83,15 +89,15 @@ def test_memory_does_not_grow_with_length(model, scene):
     assert peak_bytes(30) < 1.1 * peak_bytes(3)
 
 
-def test_options(cli, scene_file):
-    assert {row["label"] for row in cli("detect", scene_file, "--labels", "Car Horn, gun_shot").rows} == {
+def test_options(detect, scene_file):
+    assert {row["label"] for row in detect(scene_file, "--labels", "Car Horn, gun_shot").rows} == {
         "car_horn",
         "gun_shot",
     }
-    assert cli("detect", scene_file, "--threshold", 1).rows == []
-    cli("detect", scene_file, "--labels", "cat").refused("cat", "dog_bark")
-    cli("detect", scene_file, "--threshold", 50).refused("threshold")
-    cli("detect", scene_file, "--start", "3/9/26").refused("2026-09-03")
+    assert detect(scene_file, "--threshold", 1).rows == []
+    detect(scene_file, "--labels", "cat").refused("cat", "dog_bark")
+    detect(scene_file, "--threshold", 50).refused("threshold")
+    detect(scene_file, "--start", "3/9/26").refused("2026-09-03")
 
 
 def test_a_finished_stream_takes_no_more(model):
@@ -101,9 +107,9 @@ def test_a_finished_stream_takes_no_more(model):
         stream.feed(np.zeros(10))
 
 
-def test_raven_times_run_on_over_files(cli, scene_file, tmp_path, events):
+def test_raven_times_run_on_over_files(detect, scene_file, tmp_path, events):
     second = shutil.copy(scene_file, tmp_path / "second.wav")
-    cli("detect", scene_file, second, "--format", "raven", "-o", tmp_path / "table.txt")
+    detect(scene_file, second, "--format", "raven", "-o", tmp_path / "table.txt")
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "table.txt").to_bbox()
     expected = [(event.label, pytest.approx(event.onset + shift_s)) for shift_s in (0, 30) for event in events]
     assert [(box.label, box.onset) for box in boxes] == expected
@@ -111,9 +117,9 @@ def test_raven_times_run_on_over_files(cli, scene_file, tmp_path, events):
     assert (last["Begin Path"], float(last["File Offset (s)"])) == (str(second), events[-1].onset)
 
 
-def test_audacity_and_dcase_are_read_by_others(cli, scene_file, tmp_path, events):
+def test_audacity_and_dcase_are_read_by_others(detect, scene_file, tmp_path, events):
     for name in ("audacity", "dcase"):
-        cli("detect", scene_file, "--format", name, "-o", tmp_path / f"{name}.txt")
+        detect(scene_file, "--format", name, "-o", tmp_path / f"{name}.txt")
     expected = [(event.onset, event.offset, event.label) for event in events]
     labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "audacity.txt")
     assert list(zip(labels.start_times, labels.end_times, labels.labels, strict=True)) == expected
@@ -122,13 +128,13 @@ def test_audacity_and_dcase_are_read_by_others(cli, scene_file, tmp_path, events
 
 
 @pytest.mark.parametrize("format_name", ["raven", "audacity", "dcase", "csv"])
-def test_evaluate_reads_what_detect_writes(cli, scene_file, format_name):
-    cli("detect", scene_file, "--format", format_name, "-o", scene_file.with_suffix(".txt"))
-    assert cli("evaluate", scene_file.parent, "--format", "json").json["onsets"]["f1"] == 1
+def test_evaluate_reads_what_detect_writes(cli, detect, scene_file, format_name):
+    detect(scene_file, "--format", format_name, "-o", scene_file.with_suffix(".txt"))
+    assert cli("evaluate", scene_file.parent, "--format", "json", "--model", STORED_MODEL).json["onsets"]["f1"] == 1
 
 
-def test_clock_times(cli, scene_file, events):
+def test_clock_times(detect, scene_file, events):
     start = "2026-09-03T23:59:59+02:00"
-    clock = cli("detect", scene_file, "--start", start).rows[0]["onset_time"]
+    clock = detect(scene_file, "--start", start).rows[0]["onset_time"]
     assert clock.endswith("+02:00")
     assert (datetime.fromisoformat(clock) - datetime.fromisoformat(start)).total_seconds() == events[0].onset

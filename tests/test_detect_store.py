@@ -57,6 +57,29 @@ def test_a_store_reads_no_recording_twice_and_keeps_corrections(run, night, read
     assert [row["label"] for row in rows] == ["bus_horn", "gun_shot", "siren"]
 
 
+@pytest.mark.parametrize(
+    ("given", "clock"),
+    [
+        ("--start 2026-01-01T10:00", "2026-01-01T10:00:02"),
+        ("--time-format %Y%d%m_%H%M%S", "2026-07-09T22:00:02"),
+        ("--timezone Europe/London", "2026-09-07T22:00:02+01:00"),
+        ("--timezone +05:30", "2026-09-07T22:00:02+05:30"),
+    ],
+)
+def test_a_clock_that_was_given_holds_until_another_is(run, cli, night, read, given, clock):
+    def first_onset(*options):
+        text = run("card", "--store", "site.db", *options).rows[0]["onset_time"]
+        return datetime.fromisoformat(text).isoformat(timespec="seconds")
+
+    assert (first_onset(*given.split()), first_onset(), len(read)) == (clock, clock, 1)
+    assert cli("levels", "card", "--store", "site.db", "--every", "10s").rows[0]["onset_time"][:16] == clock[:16]
+    assert first_onset() == first_onset("--threshold", 0.6) == clock
+    assert first_onset("--timezone", "Asia/Tokyo") == f"{clock[:19]}+09:00"
+    cli("levels", "card", "--store", "site.db", "--timezone", "UTC")
+    assert first_onset("--timezone", "Asia/Tokyo") == f"{clock[:19]}+09:00"
+    assert first_onset("--start", "2027-01-01T00:00") == "2027-01-01T00:00:02+09:00"
+
+
 def test_an_event_across_files_is_one_row_and_two_labels(run, scene):
     for start_s, samples in zip((0, 6), np.split(scene, [6 * RATE_HZ]), strict=True):
         soundfile.write(f"card/20260907_22000{start_s}.wav", samples, RATE_HZ)

@@ -42,7 +42,7 @@ def test_a_table_does_not_take_the_place_of_a_stores_log(cli):
 
 def test_a_tsv_has_tabs(cli):
     cli("classify", "siren.wav", "-o", "out.tsv")
-    assert next(csv.DictReader(Path("out.tsv").read_text().splitlines(), delimiter="\t"))["label"] == "siren"
+    assert next(csv.DictReader(Path("out.tsv").read_text().splitlines(), delimiter="\t"))["file"] == "siren.wav"
 
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdout"])

@@ -47,7 +47,8 @@ def analyse(store, name, events, start=NOON, duration_s=600, settings=SETTINGS, 
 
 
 def is_known(store, path, settings=SETTINGS):
-    return writing.find_analysis(store, identify(store, path), "events", settings) is not None
+    _, used = writing.current_analysis(store, identify(store, path), "events") or (None, None)
+    return used == settings
 
 
 def spans(store, **filters):

@@ -14,6 +14,7 @@ from earmark.sinks.events import Recording, with_clock_times
 from earmark.sinks.folder import ResultFolder
 from earmark.sinks.folder_migration import OldRecords
 from earmark.store import reading, writing
+from earmark.store.clock_options import without_left_out
 from earmark.store.database import Store
 from earmark.store.identity import FileIdentity, identify
 from earmark.store.joining import EDGE_S
@@ -144,7 +145,7 @@ class Archive:
 
 def _differences(asked: dict[str, Any], used: dict[str, Any]) -> list[str]:
     """The settings that keep a stored analysis from answering. One that searched for more classes does answer."""
-    names = {name for name in asked if asked[name] != used.get(name)} - {"model"}
+    names = {name for name in without_left_out(asked) if asked[name] != used.get(name)} - {"model"}
     if "model_hash" in names:
         return ["model"]
     # What is `unknown` depends on which classes were searched for.

@@ -14,6 +14,7 @@ from earmark.audio.meter import SoundLevelMeter
 from earmark.errors import AudioError, warn
 from earmark.parallel import core_count, ordered_map, prefetched
 from earmark.store import reading, writing
+from earmark.store.clock_options import without_left_out
 from earmark.store.database import Store
 from earmark.store.identity import FileIdentity, identify
 
@@ -80,7 +81,8 @@ class LevelsJob:
 
     def _is_answered_by(self, used: dict[str, Any]) -> bool:
         is_fine_enough: bool = self.step_s % used.get("step_s", _DETECT_STEP_S) == 0
-        return is_fine_enough and all(used.get(name) == value for name, value in self._settings().items())
+        asked = without_left_out(self._settings())
+        return is_fine_enough and all(used.get(name) == value for name, value in asked.items())
 
     def _measure(self, path: Path) -> Measured:
         warnings, heard = list[str](), list[tuple[float, float]]()
@@ -112,7 +114,7 @@ class LevelsJob:
             for onset, offset in found.heard:
                 writing.add_coverage(store, analysis, onset, offset)
             writing.add_levels(store, analysis, found.steps)
-        return found
+        return replace(found, start=analysis.start)
 
 
 def _latest_analysis(store: Store, file: FileIdentity) -> tuple[writing.Analysis, dict[str, Any]] | None:

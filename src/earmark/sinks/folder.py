@@ -36,7 +36,7 @@ class ResultFolder:
         if unchanged:
             return recording_id
         with self.store.transaction():
-            return save_recording(self.store, file, None, recording.duration_s, None)[0]
+            return save_recording(self.store, file, recording.duration_s)
 
     def save(self, recording_id: int, recording: Recording, *, is_new: bool) -> None:
         """Write the result unless a person has edited it. Other runs wait, so that no two choose one name."""

@@ -11,6 +11,7 @@ CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE settings (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
 
 -- A file, or one connection to a live source, which has no path. Paths are bytes, as not every name is Unicode.
+-- `clock_options` is JSON: the start, time format and time zone that a person gave for it.
 CREATE TABLE recordings (
     id INTEGER PRIMARY KEY,
     source_id INTEGER NOT NULL REFERENCES sources,
@@ -23,6 +24,7 @@ CREATE TABLE recordings (
     clock_s REAL,
     utc_offset_s INTEGER,
     timezone TEXT,
+    clock_options TEXT NOT NULL DEFAULT '{}',
     duration_s REAL NOT NULL
 );
 CREATE INDEX recordings_by_content ON recordings (name, fingerprint);

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from earmark.audio.intervals import IntervalLevels
 from earmark.model.events import Event
 from earmark.store.clock import clock_at, from_clock, split_at_clock_changes, to_clock
+from earmark.store.clock_options import chosen_start, given_options
 from earmark.store.database import Store
 from earmark.store.identity import FileIdentity, as_text, default_source, find_recording
 from earmark.store.joining import EDGE_S, MAX_FILE_GAP_S, join_to_neighbours
@@ -53,17 +54,12 @@ class LevelRow(NamedTuple):
     """Whatever the meter needs to merge this row with another."""
 
 
-def find_analysis(store: Store, file: FileIdentity, kind: str, settings: Settings) -> Analysis | None:
-    """The analysis of this very file with these very settings, if the store has it."""
-    analysis, used = current_analysis(store, file, kind) or (None, None)
-    return analysis if used == as_stored(settings) else None
-
-
 def current_analysis(store: Store, file: FileIdentity, kind: str) -> tuple[Analysis, dict[str, Any]] | None:
-    """The analysis of this very file, and the settings that it was made with."""
+    """The analysis of this very file, and the settings that it was made with, under the clock that holds now."""
     recording_id, unchanged = find_recording(store, file) or (None, False)
     rows = store.query(
-        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings, a.top_hz, s.json
+        """SELECT a.id, r.clock_s, r.utc_offset_s, r.timezone, r.duration_s, a.warnings, a.top_hz,
+        json_patch(s.json, r.clock_options)
         FROM analyses a JOIN recordings r ON r.id = a.recording_id JOIN settings s ON s.id = a.settings_id
         WHERE r.id = ? AND a.kind = ? AND NOT a.stale""",
         *(recording_id, kind),
@@ -94,7 +90,8 @@ def begin_analysis(
     """Clear the file's earlier results of this kind, except for the events that a person has corrected."""
     warnings = tuple(warnings)
     with store.transaction() as sql:
-        recording_id, start = save_recording(store, file, start, duration_s, source)
+        recording_id = save_recording(store, file, duration_s, source)
+        start = _save_start(store, recording_id, start, given_options(settings))
         earlier = store.query(
             """SELECT a.id, s.json FROM analyses a JOIN settings s ON s.id = a.settings_id
             WHERE recording_id = ? AND kind = ?""",
@@ -212,10 +209,8 @@ def forget_before(store: Store, clock_s: float) -> None:
             refresh_totals(store, first_s, clock_s)
 
 
-def save_recording(
-    store: Store, file: FileIdentity, start: datetime | None, duration_s: float, source: str | None
-) -> tuple[int, datetime | None]:
-    """Returns its ID and its start. A start that was given once holds until another is."""
+def save_recording(store: Store, file: FileIdentity, duration_s: float, source: str | None = None) -> int:
+    """Returns its ID."""
     recording_id, unchanged = find_recording(store, file) or (None, False)
     if recording_id is None:
         [(recording_id,)] = store.query(
@@ -226,20 +221,13 @@ def save_recording(
         rename_source(store, recording_id, source)
     if not unchanged:
         store.query("UPDATE analyses SET stale = 1 WHERE recording_id = ?", recording_id)
-    [old_clock] = store.query(
+    store.query(
         """UPDATE recordings SET name = ?, path = ?, relative_path = ?, size_bytes = ?, modified_ns = ?,
-        fingerprint = ?, duration_s = ? WHERE id = ? RETURNING CAST(clock_s AS REAL), utc_offset_s, timezone""",
+        fingerprint = ?, duration_s = ? WHERE id = ?""",
         *(os.fsencode(file.path.name), *store.place(file.path)),
         *(file.size_bytes, file.modified_ns, file.fingerprint, duration_s, recording_id),
     )
-    if start is None:
-        return recording_id, None if old_clock[0] is None else from_clock(*old_clock)
-    if old_clock != (clock := (*to_clock(start), getattr(start.tzinfo, "key", None))):
-        store.query(
-            "UPDATE recordings SET (clock_s, utc_offset_s, timezone) = (?, ?, ?) WHERE id = ?", *clock, recording_id
-        )
-        _set_clocks(store, recording_id, start)
-    return recording_id, start
+    return recording_id
 
 
 def rename_source(store: Store, recording_id: int, source: str) -> None:
@@ -251,6 +239,22 @@ def rename_source(store: Store, recording_id: int, source: str) -> None:
             recording_id,
         ):
             _refresh_around(store, *_event_range(store, recording_id))
+
+
+def _save_start(store: Store, recording_id: int, found: datetime | None, options: dict[str, str]) -> datetime | None:
+    """Returns the start that holds."""
+    columns = "clock_options, clock_s, utc_offset_s, timezone"
+    [(old_json, *old_clock)] = store.query(f"SELECT {columns} FROM recordings WHERE id = ?", recording_id)
+    old, old_options = None if old_clock[0] is None else from_clock(*old_clock), json.loads(old_json)
+    start = chosen_start(old, old_options, found, options)
+    clock = [*to_clock(start), start and getattr(start.tzinfo, "key", None)]
+    store.query(
+        f"UPDATE recordings SET ({columns}) = (?, ?, ?, ?) WHERE id = ?",
+        *(_json(old_options | options), *clock, recording_id),
+    )
+    if start and clock != old_clock:
+        _set_clocks(store, recording_id, start)
+    return start
 
 
 def _set_clocks(store: Store, recording_id: int, start: datetime) -> None:
