@@ -41,7 +41,7 @@ def round_weights(model: onnx.ModelProto, front_end: FrontEnd) -> dict[str, Roun
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     inputs = _tensors(model, {node.input[0] for node in convolutions}, _synthetic_frames(front_end))
     found = {}
-    for source, name, *_ in (node.input for node in convolutions):
+    for source, name, *bias_name in (node.input for node in convolutions):
         weights = weights_of(model.graph, name)
         filters, is_thin = weights.reshape(len(weights), -1).astype(np.float64), weights.shape[1] == 1
         scales = np.abs(filters).max(axis=1).clip(min=1e-12) / (_THIN_LIMIT if is_thin else 127)
@@ -50,7 +50,12 @@ def round_weights(model: onnx.ModelProto, front_end: FrontEnd) -> dict[str, Roun
             found[name] = Rounded(_round_keeping_sums(exact).reshape(weights.shape), scales)
         else:
             patches = sliding_window_view(inputs[source][0], weights.shape[2:], (1, 2)).transpose(1, 2, 0, 3, 4)
-            integers = _round_sharing_errors(exact, patches.reshape(-1, filters.shape[1]))
+            patches = patches.reshape(-1, filters.shape[1])
+            # A bias is not rounded, so it takes the mean error, and the weights need only cancel the rest.
+            mean = patches.mean(axis=0) * bool(bias_name)
+            integers = _round_sharing_errors(exact, patches - mean)
+            for bias in bias_name:
+                set_weights(model.graph, bias, weights_of(model.graph, bias) + (exact - integers) @ mean * scales)
             found[name] = Rounded(integers.reshape(weights.shape), scales)
         set_weights(model.graph, name, found[name].integers * scales[:, None, None, None])
     return found
