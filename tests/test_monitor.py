@@ -1,12 +1,15 @@
 """The settings file, clips, retention and the page."""
 
 import base64
+import io
+import json
 import re
 import shutil
 import subprocess
 import time
 from subprocess import PIPE
 from types import SimpleNamespace
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -15,7 +18,7 @@ import soundfile
 import earmark
 from earmark.audio.live.arrivals import Chunk
 from earmark.monitoring import clips
-from earmark.monitoring.plan import ClipPlan
+from earmark.monitoring.plan import ClipPlan, PagePlan
 from earmark.monitoring.settings import read_settings
 from earmark.store import reading, writing
 from earmark.store.database import Store
@@ -174,6 +177,28 @@ def test_clips_and_results_stay_within_their_limits(model, scene, tmp_path):
     assert run(0, keep_days=10) == (4, 6)
     assert run(0, max_mb=1.5, store_days=10)[1] == 6
     assert 0.8e6 < sum(path.stat().st_size for path in (tmp_path / "clips").iterdir()) <= 1.5e6
+    with Store(tmp_path / "site.db") as store:
+        assert len(reading.recordings(store)) == 3
+
+
+def test_the_page_shows_a_source_live_and_plays_its_clips(model, tmp_path):
+    def get(path):
+        with urlopen(f"{told.listener.page_url.rstrip('/')}/api/{path}") as answer:
+            return answer.read()
+
+    source = HandFed(calibration_db=100).give(sounds.siren())
+    outputs = {"store": tmp_path / "site.db", "clips": ClipPlan(tmp_path / "clips"), "page": PagePlan(port=0)}
+    with started(model, source, **outputs) as told:
+        told.until(lambda: told.notices)
+        [card] = json.loads(get("live"))
+        assert (card["status"], card["level_unit"], card["open_events"][0]["label"]) == ("online", "dB(A)", "siren")
+        source.give(earmark.AudioError("unplugged"))
+        told.told("unplugged")
+        [card] = json.loads(get("live"))
+        assert (card["status"], card["detail"], card["open_events"]) == ("offline", "unplugged", [])
+        [event] = json.loads(get("events"))["events"]
+        played = get(f"sound?event={event['id']}&since={event['clock_s']}&until={event['clock_s'] + 2}")
+    assert soundfile.read(io.BytesIO(played))[0].std() > sounds.siren().std() / 2
 
 
 def test_a_full_disk_stops_the_clips_and_not_the_listening(model, scene, tmp_path, monkeypatch):

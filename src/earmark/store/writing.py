@@ -207,6 +207,24 @@ def forget_before(store: Store, clock_s: float) -> None:
         sql.execute(f"UPDATE coverage SET onset = onset + ?1 - clock_s, clock_s = ?1 WHERE {old}", (clock_s,))
         if first_s is not None:
             refresh_totals(store, first_s, clock_s)
+        _forget_empty_connections(store, clock_s)
+
+
+def _forget_empty_connections(store: Store, clock_s: float) -> None:
+    """A camera on a poor link makes thousands a day. Each source's newest stays, as it may still be written to."""
+    is_empty = " AND ".join(
+        f"NOT EXISTS (SELECT 1 FROM {table} WHERE analysis_id = a.id)" for table in ("events", "levels", "coverage")
+    )
+    with store.transaction() as sql:
+        ids = store.query(
+            f"""SELECT r.id FROM recordings r JOIN analyses a ON a.recording_id = r.id
+            WHERE path IS NULL AND clock_s + duration_s < ? AND {is_empty}
+            AND NOT EXISTS (SELECT 1 FROM clips WHERE recording_id = r.id)
+            AND r.id NOT IN (SELECT max(id) FROM recordings WHERE path IS NULL GROUP BY source_id)""",
+            clock_s,
+        )
+        sql.executemany("DELETE FROM analyses WHERE recording_id = ?", ids)
+        sql.executemany("DELETE FROM recordings WHERE id = ?", ids)
 
 
 def save_recording(store: Store, file: FileIdentity, duration_s: float, source: str | None = None) -> int:
