@@ -123,7 +123,15 @@ check_train() {
     *) install_lowest --extra train ;;
   esac
   PYTHONPATH=$work/source "$python" -c 'import pathlib, tests.sounds as s; s.write_class_folders(pathlib.Path("sounds"))'
-  prints accuracy train sounds --from default --epochs 1 -o mine.earmark
+  # An epoch of three steps uses every library that a whole one does.
+  "$work/env/bin/python" - train sounds --from default --epochs 1 -o mine.earmark <<'END'
+from earmark.cli.main import entry
+from earmark.training.scenes.task import SceneTask
+
+SceneTask.steps_per_epoch = 3
+entry()
+END
+  prints beeps classify sounds/beeps --model mine.earmark
 
   local crossval=(crossval sounds --arch paper --epochs 3 --folds 1 -o run)
   "$work/env/bin/earmark" "${crossval[@]}" &
