@@ -16,7 +16,7 @@ from earmark.store import reading, writing
 from earmark.store.clock import DAY_S, HOUR_S, to_clock
 from earmark.store.database import Store
 from earmark.store.identity import FileIdentity
-from earmark.store.totals import recorded, refresh_totals, totals
+from earmark.store.totals import refresh_totals, totals
 
 FIRST = datetime(2026, 1, 1)
 LABELS = [f"class_{number}" for number in range(10)]
@@ -56,8 +56,8 @@ def fill(store: Store, day_count: int) -> None:
 def open_store(path: Path) -> None:
     """What a first look needs: the period, every day's totals and recorded time, and the last day's events."""
     with Store(path) as store:
-        totals(store, "day"), recorded(store, "day"), reading.sources(store), reading.failures(store)
-        reading.events(store, since=reading.time_range(store)[1] - DAY_S)
+        reading.coverage(store), reading.sources(store), reading.failures(store)
+        reading.events(store, since=totals(store, "day")[-1].clock_s)
 
 
 def add_hour(store: Store, hour: int) -> None:

@@ -11,6 +11,7 @@ import soundfile
 
 from earmark.audio.blocks import from_array
 from earmark.audio.frontend import STREAMING_FRONT_END, log_mel
+from earmark.audio.intervals import IntervalLevels
 from earmark.model.events import Event
 from earmark.sinks.overview import Overview
 from earmark.store import writing
@@ -69,7 +70,7 @@ def add_levels(store, name, start, rows):
 
 
 def level_row(onset, offset, level_db):
-    return writing.LevelRow(onset, offset, offset - onset, level_db, level_db + 9, None, None, None, False)
+    return IntervalLevels(onset, offset, offset - onset, level_db, level_db + 9, None, None, None, False, b"")
 
 
 def make_site(folder):

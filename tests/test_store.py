@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 
 from earmark import DataError
+from earmark.audio.intervals import IntervalLevels
 from earmark.model.events import Event
 from earmark.store import reading, writing
 from earmark.store.clock import from_clock, to_clock
 from earmark.store.corrections import correct, corrections
 from earmark.store.database import Store
 from earmark.store.identity import identify
-from earmark.store.totals import recorded, totals
+from earmark.store.totals import totals
 
 NOON = datetime(2026, 9, 7, 12)
 NOON_S = to_clock(NOON)[0]
@@ -110,8 +111,6 @@ def test_totals_are_those_of_counting_every_second(store, seed):
         expected = {NOON_S + 3600 * hour: total for hour, total in enumerate(seconds.reshape(4, -1).sum(1)) if total}
         for min_score in (None, 0.9):
             assert {row[0]: row[3] for row in totals(store, "hour", source=source, min_score=min_score)} == expected
-    assert list(recorded(store, "hour").values()) == [3600] * 4
-    assert recorded(store, "hour", label="cat") == {}
 
 
 def test_the_clock_follows_daylight_saving(store):
@@ -119,7 +118,7 @@ def test_the_clock_follows_daylight_saving(store):
     analyse(store, "a.wav", [event(3000, 3001)], start, 3600)
     [found] = reading.events(store)
     assert from_clock(found.clock_s, found.utc_offset_s).isoformat() == "2026-03-29T03:20:00+02:00"
-    hours = {from_clock(at).hour: round(seconds) for at, seconds in recorded(store, "hour").items() if seconds > 1}
+    hours = {from_clock(span.clock_s + 1).hour: round(span.offset - span.onset) for span in reading.coverage(store)}
     assert hours == {1: 1800, 3: 1800}
 
 
@@ -148,14 +147,13 @@ def test_a_live_source_appends_and_forgets(store):
     for at in (0, 10, 20, 40):
         writing.add_coverage(store, analysis, at, at + 10)
         [event_id] = writing.add_events(store, analysis, [event(at, at + 1)])
-        writing.add_levels(store, analysis, [writing.LevelRow(at, at + 10, 10, 50, 60, 55, 40, 80, False)])
+        writing.add_levels(store, analysis, [IntervalLevels(at, at + 10, 10, 50, 60, 55, 40, 80, False, b"")])
     correct(store, event_id - 3, "confirmed")
     writing.forget_before(store, NOON_S + 20)
     assert [(span.onset, span.offset) for span in reading.coverage(store)] == [(20, 30), (40, 50)]
     assert [item.onset for item in reading.events(store)] == [0, 20, 40]
     assert [row.onset for row in reading.levels(store, source="yard")] == [20, 40]
     assert totals(store, "hour") == [(NOON_S, "dog", 3, 3)]
-    assert reading.time_range(store) == (NOON_S, NOON_S + 50)
 
 
 def test_several_writers_make_and_fill_one_store(tmp_path):

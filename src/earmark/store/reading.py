@@ -235,17 +235,6 @@ def settings(
     return [json.loads(text) for (text,) in store.query(used, *parameters)]
 
 
-def time_range(store: Store) -> tuple[float, float] | None:
-    """From the first to the last moment that the store knows the clock time of."""
-    [(first_s, last_s)] = store.query(
-        """SELECT min(first_s), max(last_s) FROM (
-            SELECT clock_s AS first_s, clock_s + offset - onset AS last_s FROM coverage
-            UNION ALL SELECT min(clock_s), NULL FROM events UNION ALL SELECT NULL, max(clock_s) FROM events
-        )"""
-    )
-    return None if first_s is None else (first_s, last_s)
-
-
 def coverage(
     store: Store,
     *,

@@ -1,4 +1,4 @@
-"""Events and recorded time per hour and day. A moment that two recorders heard counts once."""
+"""Events per hour and day. A moment that two recorders heard counts once."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from earmark.store.clock import DAY_S, HOUR_S, periods
 from earmark.store.database import Store
-from earmark.store.reading import OWNERS, coverage, event_conditions, where
+from earmark.store.reading import OWNERS, event_conditions, where
 
 Period = Literal["hour", "day"]
 
@@ -55,25 +55,6 @@ def totals(
         f"SELECT {start}, label, sum(events), sum(seconds) FROM hour_totals {clause} GROUP BY 1, 2 ORDER BY 1, 2"
     )
     return list(map(Total._make, store.query(statement, *parameters)))
-
-
-def recorded(
-    store: Store,
-    period: Period,
-    *,
-    since: float | None = None,
-    until: float | None = None,
-    source: str | None = None,
-    label: str | None = None,
-) -> dict[int, float]:
-    """The seconds that were searched for events in each period that has any."""
-    spans = coverage(store, since=since, until=until, source=source, label=label)
-    rows = [(0, "", span.clock_s, span.offset - span.onset, 0) for span in spans if span.clock_s is not None]
-    return {
-        clock_s: seconds
-        for (clock_s, _), (_, seconds) in _tally(rows, _PERIOD_S[period]).items()
-        if (since is None or clock_s + _PERIOD_S[period] > since) and (until is None or clock_s < until)
-    }
 
 
 def refresh_totals(store: Store, first_s: float, last_s: float) -> None:

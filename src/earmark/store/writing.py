@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,20 +38,6 @@ class Analysis:
     warnings: tuple[str, ...] = ()
     top_hz: float = 0.0
     """The highest frequency that was listened to."""
-
-
-class LevelRow(NamedTuple):
-    onset: float
-    offset: float
-    covered_s: float
-    laeq_db: float | None
-    lafmax_db: float | None
-    la10_db: float | None
-    la90_db: float | None
-    lcpeak_db: float | None
-    overload: bool
-    detail: bytes = b""
-    """Whatever the meter needs to merge this row with another."""
 
 
 def current_analysis(store: Store, file: FileIdentity, kind: str) -> tuple[Analysis, dict[str, Any]] | None:
@@ -179,7 +165,7 @@ def add_events(
 
 
 def add_levels(
-    store: Store, analysis: Analysis, rows: Iterable[LevelRow | IntervalLevels], *, start: datetime | None = None
+    store: Store, analysis: Analysis, rows: Iterable[IntervalLevels], *, start: datetime | None = None
 ) -> None:
     with store.transaction() as sql:
         sql.executemany(

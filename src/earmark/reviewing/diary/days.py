@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from earmark.errors import EarmarkError
 from earmark.reviewing.diary.background import background_levels
 from earmark.reviewing.diary.calendar import Calendar, Stretches
-from earmark.reviewing.diary.episodes import DEFAULT_GAP_S, Episode, LevelTally, episodes, level_unit
+from earmark.reviewing.diary.episodes import Episode, LevelTally, level_unit
 from earmark.store.clock import DAY_S, HOUR_S, from_clock
 from earmark.store.database import Store
 from earmark.store.reading import coverage, settings
@@ -91,25 +91,6 @@ class _Day:
     recorded_s: float = 0.0
     quiet_recorded_s: float = 0.0
     levels: LevelTally = field(default_factory=LevelTally)
-
-
-def days(
-    store: Store,
-    gap_s: float = DEFAULT_GAP_S,
-    quiet_hours: QuietHours | None = None,
-    *,
-    since: float | None = None,
-    until: float | None = None,
-    source: str | None = None,
-    labels: Iterable[str] | None = None,
-    min_score: float | None = None,
-) -> list[DiaryRow]:
-    """`since` and `until` should be midnights."""
-    calendar, labels = Calendar(store), None if labels is None else list(labels)
-    found = episodes(
-        store, gap_s, since=since, until=until, source=source, labels=labels, min_score=min_score, calendar=calendar
-    )
-    return rows_of(store, calendar, found, quiet_hours, since=since, until=until, source=source, labels=labels)
 
 
 def searched_labels(store: Store) -> list[str]:
