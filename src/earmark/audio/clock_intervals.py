@@ -64,7 +64,7 @@ class Grid:
         if not (isinstance(every_s, Real) and 1 <= every_s <= _DAY_S and every_s % 1 == 0):
             raise EarmarkError(f"the interval is {every_s!r} s; it must be a whole number of seconds, up to a day")
         self._every_s = int(every_s)
-        self.step_s = math.gcd(self._every_s, 60)
+        self.step_s: int = math.gcd(self._every_s, 60)
         """The longest step on the clock that never straddles two intervals."""
 
     def parts(self, start: datetime | None, steps: Iterable[tuple[IntervalLevels, Mapping[str, float]]]) -> list[Part]:
