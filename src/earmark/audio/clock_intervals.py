@@ -61,7 +61,7 @@ class Grid:
     """Intervals that count from each midnight, or from the start of a file that has no clock time."""
 
     def __init__(self, every_s: float) -> None:
-        if not (isinstance(every_s, Real) and 1 <= every_s <= _DAY_S and every_s % 1 == 0):
+        if not (isinstance(every_s, int | float | Real) and 1 <= float(every_s) <= _DAY_S and float(every_s) % 1 == 0):
             raise EarmarkError(f"the interval is {every_s!r} s; it must be a whole number of seconds, up to a day")
         self._every_s = int(every_s)
         self.step_s: int = math.gcd(self._every_s, 60)
