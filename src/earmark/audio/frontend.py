@@ -162,7 +162,8 @@ class Framer:
             self._spectrum = np.empty((channels, chunk, size // 2 + 1), np.complex64)
         with np.errstate(over="ignore", invalid="ignore"):
             for at in range(0, count, chunk):
-                tapered, spectrum = (part[:, : min(chunk, count - at)] for part in (self._tapered, self._spectrum))
+                rows = min(chunk, count - at)
+                tapered, spectrum = self._tapered[:, :rows], self._spectrum[:, :rows]
                 np.multiply(windows[:, at : at + chunk], hann_window(self._front_end), out=tapered)
                 # With the default norm NumPy takes its float64 routine, at several times the cost.
                 squares = np.fft.rfft(tapered, norm="forward", out=spectrum).view(np.float32)
