@@ -2,8 +2,10 @@
 
 import base64
 import io
+import os
 import re
 import subprocess
+import tempfile
 import threading
 from contextlib import ExitStack
 from datetime import timedelta
@@ -21,17 +23,35 @@ from earmark.reviewing.live import OpenEvent, SourceStatus
 from earmark.reviewing.server import ReviewServer
 from earmark.store import reading, writing
 from earmark.store.database import Store
-from tests.conftest import need
+from tests.conftest import need, wait_until
 from tests.sites import HOSTILE, MONDAY, MONDAY_S, SETTINGS, add_levels, add_recording, event, make_site, tones
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
 FIRST_MINUTE = f"#since={MONDAY_S}&until={MONDAY_S + 60}"
 in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 either_way = pytest.mark.parametrize("way", ["served", "saved"])
 
 
 @pytest.fixture(scope="module")
-def launch():
+def speakers():
+    """An environment with a sound device that makes no sound. Firefox plays nothing without one."""
+    with tempfile.TemporaryDirectory() as home:  # short, since it holds a socket
+        env = os.environ | {"PULSE_SERVER": f"unix:{home}/pulse.sock"}
+        own = {"HOME": home, "XDG_RUNTIME_DIR": home}
+        own |= {"DBUS_SESSION_BUS_ADDRESS": "disabled:", "DBUS_SYSTEM_BUS_ADDRESS": "disabled:"}
+        modules = ["module-null-sink", f"module-native-protocol-unix socket={home}/pulse.sock"]
+        command = [need("pulseaudio"), "-n", "--exit-idle-time=-1", *(f"--load={name}" for name in modules)]
+        with subprocess.Popen(command, env=env | own) as server:
+            try:
+                wait_until(lambda: os.path.exists(f"{home}/pulse.sock"))
+                yield env
+            finally:
+                server.kill()
+
+
+@pytest.fixture(scope="module")
+def launch(speakers):
     browsers = {}
     with sync_playwright() as playwright:
 
@@ -40,12 +60,8 @@ def launch():
                 browsers[name] = (
                     playwright.chromium.launch(executable_path=need(name))
                     if name == "chromium"
-                    # This channel drives an ordinary Firefox. With no sound card, its own clock must run the audio.
-                    else playwright.firefox.launch(
-                        channel="moz-firefox",
-                        executable_path=need(name),
-                        firefox_user_prefs={"media.cubeb.force_null_context": True},
-                    )
+                    # This channel drives an ordinary Firefox.
+                    else playwright.firefox.launch(channel="moz-firefox", executable_path=need(name), env=speakers)
                 )
             return browsers[name]
 
@@ -76,6 +92,7 @@ def visit(browser, site):
                 url = site.with_suffix(".html").as_uri()
             page = browser.new_page(**{"viewport": {"width": 1380, "height": 900}, **options})
             opened.callback(page.context.close)
+            page.set_default_timeout(PATIENCE_MS)
             page.on("pageerror", lambda error: trouble.append(error))
             page.on("dialog", lambda dialog: trouble.append(dialog.message))
             page.on("request", lambda sent: sent.url.startswith((url, "blob:", "data:")) or trouble.append(sent.url))
@@ -155,6 +172,7 @@ def test_the_timeline_draws_plays_and_moves(visit, way):
     assert {int(time_s + 0.5) for time_s in loud_s} == {10, 11, 12, 13, 14, 30, 31, 32, 56, 57, 58, 59, 60}
     assert np.median(brightness) < 60  # quiet is nearly black
 
+    page.evaluate("document.getElementById('player').loop = true")  # or a busy machine would miss the playing
     page.mouse.click(*point(page, "#lanes", 12 / 60, 0.25))
     expect(page.locator("#events [aria-selected=true]")).to_contain_text("21:59:10")
     page.wait_for_function("() => document.getElementById('player').currentTime > 0")

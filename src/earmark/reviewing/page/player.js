@@ -29,7 +29,7 @@ async function play({ since, until, event }) {
       await audio.play();
       await new Promise((ended, failed) => {
         audio.onended = ended;
-        audio.onerror = () => failed(new Error("this browser cannot play the sound"));
+        audio.onerror = () => failed(new Error("this browser cannot play the sound. Is there a sound device?"));
       });
       piece = await next;
     }
