@@ -131,7 +131,7 @@ from earmark.training.scenes.task import SceneTask
 SceneTask.steps_per_epoch = 3
 entry()
 END
-  prints beeps classify sounds/beeps --model mine.earmark
+  prints warble classify sounds/beeps --model mine.earmark
 
   local crossval=(crossval sounds --arch paper --epochs 3 --folds 1 -o run)
   "$work/env/bin/earmark" "${crossval[@]}" &
