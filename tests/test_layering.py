@@ -3,7 +3,7 @@ import ast
 from tests.conftest import ROOT
 
 LAYERS = [
-    *("limits", "errors", "redact", "parallel", "processes", "atomic"),
+    *("limits", "errors", "redact", "parallel", "processes", "progress", "atomic"),
     *(
         "audio",
         "model",

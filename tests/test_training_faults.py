@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import subprocess
 import sys
 from subprocess import PIPE
 
@@ -83,3 +84,9 @@ def test_a_killed_run_resumes_to_the_same_result(cli, spawn, folder):
     process.kill()
     assert process.wait() == -signal.SIGKILL
     assert cli(*command, "run").json == cli(*command, "whole").json
+
+
+def test_a_training_that_succeeds_says_nothing_of_its_libraries(folder):
+    command = ["train", "sounds", "--arch", "sbcnn", "--epochs", "1", "-o", "quiet.earmark"]
+    done = subprocess.run([*EARMARK, *command], capture_output=True, text=True, check=True)
+    assert [line for line in done.stderr.splitlines() if not line.startswith("earmark:")] == []

@@ -47,9 +47,9 @@ def each_result(
 ) -> Iterator[tuple[Path, T]]:
     """Go through the files that worked. One that failed is handed to `on_error`, or else its error is raised."""
     if progress and len(paths) > 1:
-        from tqdm import tqdm  # slow to import, and one clip does not need it
+        from earmark.progress import Progress  # slow to import, and one clip does not need it
 
-        results = tqdm(results, total=len(paths), leave=False, unit="file", delay=0.5)
+        results = Progress(results, total=len(paths), leave=False, unit="file", delay=0.5)
     for path, result in zip(paths, results, strict=True):
         if not isinstance(result, AudioError):
             yield path, result

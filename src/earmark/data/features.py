@@ -15,7 +15,6 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from earmark.atomic import replacing
 from earmark.audio.blocks import Floats
@@ -23,6 +22,7 @@ from earmark.audio.frontend import FrontEnd, frame_blocks, resampled_blocks
 from earmark.data.clips import Clip
 from earmark.errors import AudioError, DataError
 from earmark.parallel import ordered_map
+from earmark.progress import Progress
 
 Indices = NDArray[np.int64]
 
@@ -151,7 +151,7 @@ def _compute(
     offsets, lengths = np.zeros((2, len(clips)), np.int64)
     digests = np.zeros(len(clips), np.uint64)
     files, faults, row = by_file(clips), [], 0
-    results = tqdm(ordered_map(read, files), "reading", len(files), False, unit="file", disable=None)
+    results = Progress(ordered_map(read, files), "reading", len(files), False, unit="file", disable=None)
     for indices, result in zip(files, results, strict=True):
         if isinstance(result, AudioError):
             faults.append(str(result))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from earmark.fitting.run_scores import Curves
 from earmark.parallel import prefetched
+from earmark.progress import Progress
 from earmark.training.checkpoint import Checkpoint
 from earmark.training.network import Network
 from earmark.training.optimiser import Optimiser
@@ -66,7 +66,9 @@ def fit(
     part_size = schedule.part_size if on_cpu else schedule.batch_size
     curves, best = checkpoint.restore(both, optimiser) if checkpoint else ([], {})
     steps = task.steps_per_epoch
-    with tqdm(None, "training", schedule.epochs * steps, False, initial=len(curves) * steps, disable=None) as progress:
+    with Progress(
+        None, "training", schedule.epochs * steps, False, initial=len(curves) * steps, disable=None
+    ) as progress:
         for epoch in range(len(curves), last_epoch or schedule.epochs):
             rng = np.random.default_rng([seed, epoch])
             torch.manual_seed(int(rng.integers(2**31)))

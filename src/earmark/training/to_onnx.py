@@ -1,7 +1,9 @@
 """From a trained network to a model file."""
 
+import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -39,7 +41,7 @@ def encoder_graph(network: Network, spec: Spec) -> onnx.ModelProto:
     shape = [1, 1, spec.windowing.window_frames, spec.front_end.mel_bands]
     for axis in network.free_axis:
         shape[axis] *= 2  # the exporter takes a length of 1 to be fixed
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _no_word_of_torchvision():
         program = torch.onnx.export(
             _EncoderPart(network).eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
             (torch.zeros(shape),),
@@ -58,6 +60,21 @@ def encoder_graph(network: Network, spec: Spec) -> onnx.ModelProto:
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
     return graph
+
+
+@contextmanager
+def _no_word_of_torchvision() -> Iterator[None]:
+    """The exporter logs that it is missing, which is no concern of ours."""
+
+    def is_wanted(record: logging.LogRecord) -> bool:
+        return "torchvision" not in record.getMessage()
+
+    logger = logging.getLogger("torch.onnx._internal.exporter._registration")
+    logger.addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_wanted)
 
 
 def activation_ranges(graph: onnx.ModelProto, patches: Iterable[Floats]) -> dict[str, list[float]]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from earmark.parallel import can_fork, ordered_map
 from earmark.processes import forked_map
+from earmark.progress import Progress
 from earmark.training.compact import WINDOWING
 from earmark.training.scenes.mixing import Mixing
 from earmark.training.scenes.sampling import Sampler
@@ -63,5 +63,5 @@ def fill_bank(folder: Path, count: int, sampler: Sampler, mixing: Mixing, teache
         if missing:
             file.truncate(missing.start * chunk_bytes)
         chunks = forked_map(chunk, missing) if can_fork() else ordered_map(chunk, missing)
-        file.writelines(tqdm(chunks, "mixing scenes", len(missing), False, disable=None))
+        file.writelines(Progress(chunks, "mixing scenes", len(missing), False, disable=None))
     return np.asarray(np.memmap(path, record, "r", shape=count))
