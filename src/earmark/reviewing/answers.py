@@ -5,8 +5,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import Any
 
 import numpy as np
@@ -189,9 +187,12 @@ def _failures(scope: Scope) -> list[Json]:
     by_kind: dict[str, Counter[tuple[str, str, float | None]]] = defaultdict(Counter)
     for item in reading.failures(scope):
         by_kind[item.kind][item.name, item.message, item.clock_s] += 1
+    once = Counter[tuple[str, str, float | None]]()
+    for counts in by_kind.values():
+        once |= counts
     return [
         {"name": name, "message": message, "clock_s": clock_s, "failed": True}
-        for name, message, clock_s in reduce(or_, by_kind.values(), Counter()).elements()
+        for name, message, clock_s in once.elements()
     ]
 
 
