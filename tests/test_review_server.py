@@ -157,6 +157,16 @@ def test_a_short_loud_sound_is_drawn_in_its_place_at_any_zoom(server, length_s):
     assert shades[-1] == 0  # nothing was recorded there
 
 
+def test_an_overview_stands_in_only_for_a_recording_that_is_gone(server, site):
+    def drawn_s():
+        tiles = ask(server, "spectrogram", since=MONDAY_S, until=MONDAY_S + 120, columns=120)
+        return [(tile["bands"], np.flatnonzero(shades_of(tile)[:, 0])[[0, -1]].tolist()) for tile in tiles]
+
+    assert drawn_s() == [(64, [0, 119])]
+    (site.parent / "garden/c.wav").unlink()
+    assert drawn_s() == [(32, [60, 119]), (64, [0, 59])]
+
+
 def test_levels_are_merged_by_energy(server, site):
     with Store(site) as store:
         analysis = writing.begin_live(store, "door", SETTINGS, MONDAY)

@@ -29,10 +29,12 @@ def tiles(scope: Scope, selection: Selection, spans: Sequence[Heard], columns: i
     length_s = selection.until - selection.since
     if len(spans) > _MAX_OVERVIEWS or min(length_s, sum(span.until - span.since for span in spans)) > _MAX_OVERVIEW_S:
         return []
-    found = [overview_tile(scope, selection, spans, length_s / columns)]
+    step_s, fine = length_s / columns, None
     if length_s <= MAX_READ_S and len(spans) <= _MAX_READ_FILES:
-        found.append(audio_tile(scope, selection, spans, length_s / columns))
-    return [tile for tile in found if tile]
+        fine = audio_tile(scope, selection, spans, step_s)
+    if fine:  # an overview's edge would show beside it
+        spans = [span for span in spans if not reading.audio_path(scope, span.recording_id)]
+    return [tile for tile in (overview_tile(scope, selection, spans, step_s), fine) if tile]
 
 
 def overview_tile(scope: Scope, selection: Selection, spans: Sequence[Heard], step_s: float) -> Json | None:

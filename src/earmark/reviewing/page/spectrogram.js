@@ -19,10 +19,12 @@ function pooled(tiles, since, until, columns) {
   for (const tile of tiles) {
     if (tile.since >= until) continue;
     const values = tile.values ??= fromBase64(tile.shades), count = values.length / tile.bands, stepS = Math.fround(tile.step_s);
+    // Neighbours must round their shared edge alike, or a coarser tile shows between them as a sound that never was.
+    const edgeOf = at => (tile.since - since + at * tile.step_s) / columnS;
     const last = Math.min(count, Math.ceil((until - tile.since) / tile.step_s));
     for (let at = Math.max(0, Math.floor((since - tile.since) / tile.step_s)); at < last; at++) {
       if (values[at * tile.bands] === 0) continue;
-      const left = (tile.since + at * tile.step_s - since) / columnS, right = left + tile.step_s / columnS;
+      const left = edgeOf(at), right = edgeOf(at + 1);
       const first = Math.min(columns - 1, Math.max(0, tile.step_s < columnS ? Math.floor(left) : Math.round(left)));
       for (let column = first; column < Math.min(columns, Math.max(first + 1, Math.round(right))); column++) {
         // A finer tile replaces a coarser one, and tiles of one kind are pooled.

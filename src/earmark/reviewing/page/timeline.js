@@ -95,6 +95,13 @@ function drawLanes() {
 function drawLevels({ pen, width, height }) {
   const low = floorTo(shown.levels.reduce((least, row) => Math.min(least, row.laeq_db), Infinity) - 3, 10);
   const high = 10 + floorTo(shown.levels.reduce((most, row) => Math.max(most, row.lafmax_db), low), 10);
+  // An interval may reach over missing audio.
+  pen.beginPath();
+  for (const span of shown.recorded) {
+    const [left, length] = barOf(span.since, span.until, width);
+    pen.rect(left, 0, length, height);
+  }
+  pen.clip();
   pen.fillStyle = LEVEL_COLOUR;
   for (const [key, alpha] of [["lafmax_db", 0.25], ["laeq_db", 0.85]]) {
     pen.globalAlpha = alpha;
