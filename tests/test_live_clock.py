@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 
+import earmark
 from earmark import AudioError
 from earmark.audio.live.arrivals import Chunk
 from earmark.monitoring import notices
@@ -51,6 +52,19 @@ def test_a_burst_is_dated_by_its_arrival_not_by_when_it_is_read(model):
         start, end = (notice.event for notice in told.to_the_end().notices)
     assert start.onset_time == end.onset_time
     assert end.onset_time.timestamp() == pytest.approx(arrived["unix_s"] - 4 + end.onset, abs=0.01)
+
+
+def test_audio_that_trickles_in_gives_the_levels_of_a_file(model, scene, scene_file, tmp_path):
+    with started(model, source := HandFed(labels=None)) as told:
+        for part in np.split(scene, 150):
+            source.give(part)
+            time.sleep(0.003)
+        source.give(None)
+        told.to_the_end()
+    [recording] = earmark.detect(scene_file, model=model, store=tmp_path / "site.db")
+    assert [(event.laeq_db, event.lafmax_db) for event in told.events] == [
+        pytest.approx((event.laeq_db, event.lafmax_db), abs=0.11) for event in recording.events
+    ]
 
 
 def test_falling_behind_is_told_and_changes_no_event(model, scene, scene_file):

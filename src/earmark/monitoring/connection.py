@@ -18,6 +18,7 @@ from earmark.monitoring.outputs import Outputs
 from earmark.monitoring.plan import Plan, SourcePlan
 
 _LONGEST_BATCH_S = 10
+_METER_EVERY_S = 1  # each pass of the meter has a fixed cost, and only the end of an event needs it at once
 _RECALL_S = 30  # the meter keeps 8 kB for each of these seconds
 
 
@@ -37,11 +38,12 @@ class Connection:
         self._cutter = ClipCutter(plan.clips, sample_rate) if plan.clips else None
         self._onset_times: dict[tuple[str, float], datetime] = {}
         self._batch: list[Samples] = []
+        self._unmetered: list[Samples] = []
         self._batch_s = self._noted_s = 0.0
 
     @property
     def duration_s(self) -> float:
-        return self._meter.duration_s + self._batch_s
+        return self.stream.duration_s + self._batch_s
 
     def add(self, samples: Samples) -> None:
         """Audio that has queued up is analysed together. That costs far less, so a busy computer can catch up."""
@@ -55,16 +57,19 @@ class Connection:
             samples, self._batch, self._batch_s = np.concatenate(self._batch), [], 0.0
             if self._cutter:
                 self._cutter.add(samples, self.duration_s)
-            self._report(self._meter.feed(samples), self.stream.feed(samples))
+            self._unmetered.append(samples)
+            ended, metered_s = self.stream.feed(samples), self._meter.duration_s
+            is_due = ended or not metered_s or self.duration_s - metered_s >= _METER_EVERY_S
+            self._report(self._measure() if is_due else [], ended)
 
     def skip(self, seconds: float) -> None:
         self.note_coverage()
-        self._report(self._meter.skip(seconds), self.stream.skip(seconds))
+        self._report(self._measure() + self._meter.skip(seconds), self.stream.skip(seconds))
         self._noted_s = self.duration_s
 
     def close(self) -> None:
         self.note_coverage()
-        self._report(self._meter.finish(), self.stream.finish(), last=True)
+        self._report(self._measure() + self._meter.finish(), self.stream.finish(), last=True)
 
     def note_coverage(self) -> None:
         self.analyse()
@@ -74,7 +79,12 @@ class Connection:
 
     def level_db(self, seconds: float) -> float:
         """The LAeq of the last so many seconds."""
-        return self._meter.event_levels(max(0.0, self.duration_s - seconds), self.duration_s)[0]
+        end_s = self._meter.duration_s
+        return self._meter.event_levels(max(0.0, end_s - seconds), end_s)[0]
+
+    def _measure(self) -> list[IntervalLevels]:
+        blocks, self._unmetered = self._unmetered, []
+        return self._meter.feed(np.concatenate(blocks)) if blocks else []
 
     def _report(self, levels: list[IntervalLevels], ended: list[Event], *, last: bool = False) -> None:
         for event in ended:
