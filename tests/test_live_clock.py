@@ -44,6 +44,12 @@ def test_times_follow_a_clock_that_is_set(step_s):
     assert [clock.time(second).timestamp() - EPOCH_S for second in (1, 4)] == [1, 4 + step_s]
 
 
+def test_a_new_connection_begins_after_the_last_unless_the_clock_was_set_far_back():
+    ended = LiveClock(0, stamped(1, 1)).time(10)
+    starts = [LiveClock(10, stamped(1, 11, step_s), ended).time(0) for step_s in (2, -2, -60)]
+    assert [(start - ended).total_seconds() for start in starts] == pytest.approx([2, 0.001, -60], abs=1e-4)
+
+
 def test_a_burst_is_dated_by_its_arrival_not_by_when_it_is_read(model):
     parts = np.split(sounds.siren(), 20)
     arrived = {"arrived_s": time.monotonic() - 5, "unix_s": time.time() - 5}

@@ -10,6 +10,7 @@ MAX_BACKLOG_S = 40.0
 """A source may begin with this much audio at once. One that is further ahead is not live, and has its own pace."""
 
 _ALLOWED_DRIFT_S = 0.25
+_ROUNDING_S = 0.001  # of an event's offset
 _SLEW = 0.1
 _SYSTEM_STEP_S = 5.0
 
@@ -21,9 +22,11 @@ class LiveClock:
     only slowed to go back, unless the computer's clock is itself set back.
     """
 
-    def __init__(self, zero_s: float, first: Chunk) -> None:
-        """`zero_s` is when second 0 was, on the monotonic clock."""
+    def __init__(self, zero_s: float, first: Chunk, after: datetime | None = None) -> None:
+        """`zero_s` is when second 0 was, on the monotonic clock. `after` is when the connection before it ended."""
         self._zero_s, self._system_s = zero_s, first.unix_s - first.arrived_s
+        if after and 0 < (overlap_s := after.timestamp() + _ROUNDING_S - zero_s - self._system_s) < _SYSTEM_STEP_S:
+            self._zero_s += overlap_s
         self._target_s, self._least_s, self._period_end_s = self._zero_s, math.inf, first.arrived_s + first.stall_s
         self._zeros = deque([(0.0, self._zero_s + self._system_s)], maxlen=4096)
 

@@ -109,15 +109,16 @@ class Follower:
         backlog, self._backlog = self._backlog, None
         if not backlog:
             return
-        zero_s, start_s, lost = backlog.zero_s, 0.0, ""
+        zero_s, start_s, lost, ended = backlog.zero_s, 0.0, "", None
         if previous := self._previous:
+            ended = previous.clock.time(previous.duration_s)
             end_s = previous.clock.monotonic_s(previous.duration_s)
             zero_s = max(zero_s, end_s)
             start_s = previous.start_s + previous.duration_s + zero_s - end_s
             lost = f"; about {zero_s - end_s:.1f} s were lost"
         if self._fault:
             self._tell(f"audio is back at {local_time(backlog.first.unix_s):%F %T}{lost}")
-        clock, self._fault = LiveClock(zero_s, backlog.first), ""
+        clock, self._fault = LiveClock(zero_s, backlog.first, ended), ""
         self.connection = Connection(self._plan, self.source, self._outputs, backlog.first.sample_rate, clock, start_s)
         self._publish_status(online=True)
         for arrival in backlog.arrivals:
