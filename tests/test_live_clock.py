@@ -1,6 +1,7 @@
 """Clock times, statuses and the caller's queue, with sources that the tests feed by hand."""
 
 import time
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -67,7 +68,7 @@ def test_audio_that_trickles_in_gives_the_levels_of_a_file(model, scene, scene_f
             time.sleep(0.003)
         source.give(None)
         told.to_the_end()
-    [recording] = earmark.detect(scene_file, model=model, store=tmp_path / "site.db")
+    [recording] = earmark.detect(scene_file, model=model, start=datetime(2026, 1, 1), store=tmp_path / "site.db")
     assert [(event.laeq_db, event.lafmax_db) for event in told.events] == [
         pytest.approx((event.laeq_db, event.lafmax_db), abs=0.11) for event in recording.events
     ]
