@@ -58,8 +58,11 @@ class Peer:
         return np.array([self.pieces(index)[0].mean(axis=0) for index in indices])
 
     def step_vectors(self, samples: np.ndarray) -> np.ndarray:
+        return self.vectors_at(samples, np.arange(0, len(samples), _HOP_SAMPLES) / RATE_HZ)
+
+    def vectors_at(self, samples: np.ndarray, centres_s: np.ndarray) -> np.ndarray:
         size = PEERS[self.name][1]
-        return self._hear(samples, size, np.arange(0, len(samples), _HOP_SAMPLES) - size // 2)[0]
+        return self._hear(samples, size, (centres_s * RATE_HZ).round() - size // 2)[0]
 
     def audioset_names(self) -> list[str]:
         if self.name == "yamnet":

@@ -32,6 +32,17 @@ def example(kind, rng, rate_hz=16_000):
     return 0.2 * sound + 0.002 * noise
 
 
+def recording(kinds, seed=0, rate_hz=16_000):
+    """An example of each of `kinds` in faint noise, one every eight seconds, and when each starts and ends."""
+    rng, spans = np.random.default_rng([7, seed]), []
+    samples = 0.003 * rng.standard_normal(8 * len(kinds) * rate_hz)
+    for number, kind in enumerate(kinds):
+        sound, onset_s = example(kind, rng, rate_hz), 8 * number + 3
+        samples[onset_s * rate_hz :][: len(sound)] += sound
+        spans.append((onset_s, round(onset_s + len(sound) / rate_hz, 2)))
+    return samples, spans
+
+
 def write_class_folders(root, clips_per_class=10):
     rng = np.random.default_rng(0)
     for kind in ("beeps", "knocks", "warble"):

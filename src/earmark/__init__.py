@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from earmark.api.diary import diary as diary
     from earmark.api.evaluate import evaluate as evaluate
     from earmark.api.export import export as export
+    from earmark.api.hits import Hit as Hit
+    from earmark.api.hits import Hits as Hits
     from earmark.api.inspect import inspect as inspect
+    from earmark.api.learn import Learned as Learned
     from earmark.api.learn import learn as learn
     from earmark.api.levels import levels as levels
     from earmark.api.listen import listen as listen
@@ -76,6 +79,9 @@ _MODULES = {
     "Classification": "model.clip",
     "Interval": "audio.clock_intervals",
     "Stream": "model.stream",
+    "Hit": "api.hits",
+    "Hits": "api.hits",
+    "Learned": "api.learn",
     "Recording": "sinks.events",
     "write_events": "api.write_events",
     "write_report": "api.write_report",

@@ -19,7 +19,7 @@ from earmark.model.model import Model, load
 from earmark.model.options import DetectOptions, Threshold
 from earmark.model.registry import model_path
 from earmark.sinks.events import EVENT_FORMATS, Recording, write_recordings
-from earmark.sinks.output import Output, check_text_output, choose_format, output_path
+from earmark.sinks.output import Output, check_text_output, choose_format, output_folder, output_path
 from earmark.sinks.tables import ROW_FORMATS
 
 if TYPE_CHECKING:
@@ -85,7 +85,11 @@ def detect(
             for event in recording.events:
                 print(recording.path, event.onset_time, event.lafmax_db)
     """
-    files, format_name, folder = expand_paths(paths), choose_format(format, output, EVENT_FORMATS), _folder_of(output)
+    files, format_name, folder = (
+        expand_paths(paths),
+        choose_format(format, output, EVENT_FORMATS),
+        output_folder(output),
+    )
     model_file = None if isinstance(model, Model) else model_path(model)
     tone = None if calibrate is None else Path(calibrate)
     files = without_tone(files, tone)
@@ -141,11 +145,6 @@ def detect(
             ids = [analysis.recording_id for analysis in archive.analyses.values()]
             write_report(archive.store_path, report, recordings=ids, labels=archive.labels)
     return kept
-
-
-def _folder_of(output: Output | None) -> Path | None:
-    path = output_path(output)
-    return path if path and (str(output).endswith(("/", os.sep)) or os.path.isdir(path)) else None
 
 
 def _check_outputs(

@@ -81,10 +81,10 @@ def add_clock(command: argparse.ArgumentParser) -> None:
     command.add_argument("--timezone", metavar="ZONE", help="the place's time zone, such as Europe/London")
 
 
-def add_store(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--store", type=Path, metavar="FILE.db", help="keep the results here too, and read no recording twice"
-    )
+def add_store(
+    command: argparse.ArgumentParser, store_help: str = "keep the results here too, and read no recording twice"
+) -> None:
+    command.add_argument("--store", type=Path, metavar="FILE.db", help=store_help)
     command.add_argument(
         "--source", metavar="NAME", help="the recorder's name in the store (default: that of the files' folder)"
     )

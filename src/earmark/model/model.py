@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+import earmark
 from earmark.audio.blocks import Floats, MissingAudio
 from earmark.audio.clock import Clock
 from earmark.audio.decode import Source
@@ -173,6 +174,15 @@ class Model:
         []
         """
         return Stream(self.scorer, sample_rate, DetectOptions(threshold, labels, calibration_db), start=start)
+
+    def search(
+        self,
+        examples: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        **options: Any,
+    ) -> earmark.Hits:
+        """`earmark.search` with this model's encoder: the stretches of `paths` that are most like the examples."""
+        return earmark.search(examples, paths, model=self, **options)
 
 
 def load(path: str | os.PathLike[str] = "default") -> Model:

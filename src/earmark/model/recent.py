@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,11 @@ class Timing:
     def offset_s(self, heard_s: float) -> float:
         """An end that meets a gap lies before it."""
         return heard_s + self._delays_s[bisect_left(self._heard_s, heard_s) - 1]
+
+    def stretches(self, heard_s: float) -> list[tuple[float, float]]:
+        """The start and the end of each unbroken part of the first so many seconds that were heard."""
+        edges = pairwise([0.0, *self._heard_s[1:], heard_s])
+        return [(self.onset_s(first), self.offset_s(last)) for first, last in edges if first < last]
 
     def forget_before(self, heard_s: float) -> None:
         passed = max(1, bisect_left(self._heard_s, heard_s))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Audio, Floats, MissingAudio, Piece
-from earmark.audio.frontend import frame_blocks, resampled_blocks
+from earmark.audio.frontend import FrontEnd, frame_blocks, resampled_blocks
 from earmark.model.clip import clip_logits
 from earmark.model.encoder import Encoder
 from earmark.model.file import ModelFile
@@ -15,6 +15,30 @@ from earmark.model.recent import Timing
 from earmark.model.steps import StepScorer, step_scores
 from earmark.model.windows import Encode, Windows, WindowScorer
 from earmark.parallel import prefetched
+
+
+class TimedFrames:
+    """A recording's blocks of frames, joined across missing audio, and where that was. Go through it once."""
+
+    def __init__(self, front_end: FrontEnd, audio: Audio) -> None:
+        self._front_end, self._audio, self._sample_count = front_end, audio, 0
+        self.timing = Timing()
+
+    @property
+    def heard_s(self) -> float:
+        return self._sample_count / self._audio.sample_rate
+
+    def __iter__(self) -> Iterator[Floats]:
+        audio = replace(self._audio, pieces=self._noting_gaps())
+        return frame_blocks(self._front_end, prefetched(resampled_blocks(self._front_end, audio)))
+
+    def _noting_gaps(self) -> Iterator[Piece]:
+        for piece in self._audio.pieces:
+            if isinstance(piece, MissingAudio):
+                self.timing.add_gap(self.heard_s, piece.duration_s)
+            else:
+                self._sample_count += len(piece)
+                yield piece
 
 
 class Scorer:
@@ -32,20 +56,9 @@ class Scorer:
 
     def timed(self, audio: Audio) -> Iterator[tuple[Windows, NDArray[np.float64]]]:
         """The windows of a recording with the time at which each starts. A window may reach across missing audio."""
-        spec, timing, count = self.file.spec, Timing(), 0
-
-        def noting_gaps() -> Iterator[Piece]:
-            sample_count = 0
-            for piece in audio.pieces:
-                if isinstance(piece, MissingAudio):
-                    timing.add_gap(sample_count / audio.sample_rate, piece.duration_s)
-                else:
-                    sample_count += len(piece)
-                    yield piece
-
-        resampled = prefetched(resampled_blocks(spec.front_end, replace(audio, pieces=noting_gaps())))
-        for part in self.windows(frame_blocks(spec.front_end, resampled)):
-            yield part, timing.onsets_s(np.arange(count, count := count + len(part.logits)) * spec.step_s)
+        frames, step_s, count = TimedFrames(self.file.spec.front_end, audio), self.file.spec.step_s, 0
+        for part in self.windows(frames):
+            yield part, frames.timing.onsets_s(np.arange(count, count := count + len(part.logits)) * step_s)
 
     def clip_logits(self, frames: Floats) -> Floats:
         return clip_logits(self.file.head, self.windows([frames]))

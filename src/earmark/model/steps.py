@@ -48,3 +48,9 @@ def step_scores(head: Head, steps: Iterable[Windows]) -> Floats:
     """(steps, classes). The window score knows better what is sounding, and the frame score when. Both must agree."""
     scores = [np.sqrt(head.scores(part.logits) * head.scores(head.frame_logits(part.embeddings))) for part in steps]
     return np.concatenate([np.empty((0, len(head.window_bias)), np.float32), *scores])
+
+
+def step_margins(window_logits: Floats, frame_logits: Floats) -> Floats:
+    """How far both logits may fall before the step's score, the geometric mean of their sigmoids, is below 0.5."""
+    lower, ratio = np.minimum(window_logits, frame_logits), np.exp(-np.abs(window_logits - frame_logits))
+    return np.asarray(lower + np.log(6 / (1 + ratio + np.sqrt((1 + ratio) ** 2 + 12 * ratio))), np.float32)

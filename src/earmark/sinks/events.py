@@ -68,7 +68,7 @@ def clock_time(start: datetime | None, seconds: float) -> str | None:
 
 def event_row(file: str, event: Event, start: datetime | None, *, weighted: bool = False) -> dict[str, object]:
     times = {"onset_time": clock_time(start, event.onset), "offset_time": clock_time(start, event.offset)}
-    fields = {"file": file, **vars(event), **times}
+    fields = {**vars(event), "file": file, **times}
     return {name: fields[name] for name in (COLUMNS + _WEIGHTED_COLUMNS if weighted else COLUMNS)}
 
 

@@ -43,6 +43,12 @@ def output_path(output: Output | None) -> Path | None:
     return Path(output) if named else None  # type: ignore[arg-type]
 
 
+def output_folder(output: Output | None) -> Path | None:
+    """An output is a folder if it exists as one, or is text that ends in a slash."""
+    path = output_path(output)
+    return path if path and (str(output).endswith(("/", os.sep)) or os.path.isdir(path)) else None
+
+
 def choose_format(asked: str | None, output: Output | None, formats: Iterable[str] | None = None) -> str:
     """As asked, else as the name ends, else a table on a terminal and CSV elsewhere. It must be one of `formats`."""
     path = output_path(output)

@@ -1,0 +1,114 @@
+"""A search's hits, and the tables, label files and stores that take them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from earmark.atomic import check_writable
+from earmark.errors import EarmarkError
+from earmark.model.events import Event
+from earmark.sinks.events import COLUMNS, EVENT_FORMATS, Recording, write_recordings
+from earmark.sinks.folder import ResultFolder, own_store
+from earmark.sinks.output import Output, check_text_output, choose_format, open_output, output_folder, output_path
+from earmark.sinks.tables import ROW_FORMATS, write_rows
+from earmark.store import writing
+from earmark.store.database import Store
+from earmark.store.identity import identify
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Event):
+    """A stretch of a recording that is like the examples. From a score of about 0.5, `learn` would find it."""
+
+    file: Path
+
+
+class Hits(list[Hit]):
+    """The best first."""
+
+    def rows(self) -> list[dict[str, object]]:
+        """A row for each hit, as the command writes them and `pandas.DataFrame` takes them."""
+        rows = [{name: getattr(hit, name) for name in COLUMNS} | {"file": str(hit.file)} for hit in self]
+        for row, hit in zip(rows, self, strict=True):
+            for name, time in (("onset_time", hit.onset_time), ("offset_time", hit.offset_time)):
+                row[name] = time and time.isoformat(timespec="milliseconds")
+        return rows
+
+
+class Searched(NamedTuple):
+    recording: Recording
+    heard: list[tuple[float, float]]
+
+
+class HitSinks:
+    """All the places that a search's hits go to. Making one refuses, before any work, those that cannot take them."""
+
+    def __init__(
+        self,
+        cleanup: ExitStack,
+        files: Sequence[Path],
+        other_inputs: Sequence[Path],
+        output: Output | None,
+        asked_format: str | None,
+        store: str | os.PathLike[str] | None,
+        source: str | None,
+    ) -> None:
+        self._format, folder = choose_format(asked_format, output, EVENT_FORMATS), output_folder(output)
+        self._output, self._source = None if folder else output, source
+        if source and not store:
+            raise EarmarkError("--source names a recorder in a store; add --store")
+        if store and (path := output_path(output)) and os.path.realpath(path) == os.path.realpath(store):
+            raise EarmarkError("-o and --store name the same path")
+        if len(files) > 1 and self._format == "audacity" and not folder:
+            raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
+        check_text_output(self._output, [*files, *other_inputs])
+        self._store = cleanup.enter_context(Store(store, create=True)) if store else None
+        self._folder = None
+        if folder:
+            check_writable(folder / ".result")
+            own = cleanup.enter_context(Store(own_store(folder), create=True))
+            self._folder = ResultFolder(own, folder, self._format, files)
+
+    def write(self, searched: Sequence[Searched], hits: Hits, label: str, settings: Mapping[str, object]) -> None:
+        by_file: dict[Path, list[Event]] = {}
+        for hit in sorted(hits, key=lambda hit: hit.onset):
+            by_file.setdefault(hit.file, []).append(hit)
+        recordings = [replace(item, events=by_file.get(item.path, [])) for item, _ in searched]
+        for recording, (_, heard) in zip(recordings, searched, strict=True):
+            if self._store:
+                self._keep(self._store, recording, heard, f"search:{label}", settings)
+            if self._folder and recording.events:
+                file = identify(self._folder.store, recording.path)
+                self._folder.save(self._folder.owner(file, recording), recording, is_new=True)
+        # An earlier result is worth more than an empty one.
+        if self._output is not None and (searched or not output_path(self._output)):
+            with open_output(self._output) as text:
+                if self._format in ROW_FORMATS:
+                    write_rows(text, self._format, COLUMNS, hits.rows())
+                else:
+                    write_recordings(text, self._format, recordings)
+
+    def _keep(
+        self,
+        store: Store,
+        recording: Recording,
+        heard: list[tuple[float, float]],
+        kind: str,
+        settings: Mapping[str, object],
+    ) -> None:
+        """Each label has an analysis of its own, so a search replaces neither `detect`'s events nor another's hits."""
+        with store.transaction():
+            analysis = writing.begin_analysis(
+                *(store, identify(store, recording.path), kind, settings),
+                start=recording.start,
+                duration_s=recording.duration_s,
+                source=self._source,
+                warnings=recording.warnings,
+                top_hz=recording.top_hz,
+            )
+            for onset, offset in heard:
+                writing.add_coverage(store, analysis, onset, offset)
+            writing.add_events(store, analysis, recording.events)
