@@ -138,7 +138,7 @@ class Model:
         def events() -> Iterator[Event | None]:
             with open_source(source, sample_rate, channel, track) as audio:
                 named = Path(source) if isinstance(source, str | os.PathLike) else None
-                known_start = start or (named and Clock().start_of(named, audio.metadata))
+                known_start = start or (Clock().start_of(named, audio.metadata) if named else None)
                 stream, opening = Stream(self.scorer, audio.sample_rate, options, start=known_start), []
                 for piece in audio.pieces:
                     opening.append(piece)

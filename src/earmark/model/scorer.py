@@ -58,7 +58,10 @@ class Scorer:
         """The windows of a recording with the time at which each starts. A window may reach across missing audio."""
         frames, step_s, count = TimedFrames(self.file.spec.front_end, audio), self.file.spec.step_s, 0
         for part in self.windows(frames):
-            yield part, frames.timing.onsets_s(np.arange(count, count := count + len(part.logits)) * step_s)
+            yield (
+                part,
+                frames.timing.onsets_s(np.arange(count, count := count + len(part.logits), dtype=float) * step_s),
+            )
 
     def clip_logits(self, frames: Floats) -> Floats:
         return clip_logits(self.file.head, self.windows([frames]))
