@@ -14,17 +14,17 @@ from benchmarks.timing import save
 from recipes.corpus import SPLITS, Corpus
 from recipes.record import RECIPES
 
-_STRENGTHS = (0.001, 0.01, 0.1, 1)
+_PENALTIES = (1000, 100, 10, 1)
 
 
 def accuracies(vectors: np.ndarray, truths: np.ndarray, folds: np.ndarray, tuning: list, tests: list) -> list[float]:
-    """The head's strength is chosen on the folds `tuning`, with no test fold among its training clips."""
+    """The head's penalty is chosen on the folds `tuning`, with no test fold among its training clips."""
 
-    def accuracy(tested: list[str], unused: list[str], strength: float) -> float:
+    def accuracy(tested: list[str], unused: list[str], penalty: float) -> float:
         training, test = ~np.isin(folds, [*tested, *unused]), np.isin(folds, tested)
-        return linear_head(vectors[training], truths[training], strength).score(vectors[test], truths[test])
+        return linear_head(vectors[training], truths[training], penalty).score(vectors[test], truths[test])
 
-    best = max(_STRENGTHS, key=lambda strength: accuracy(tuning, np.ravel(tests).tolist(), strength))
+    best = max(_PENALTIES, key=lambda penalty: accuracy(tuning, np.ravel(tests).tolist(), penalty))
     return [round(accuracy(tested, [], best), 4) for tested in tests]
 
 

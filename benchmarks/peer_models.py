@@ -36,8 +36,8 @@ def _hear(path: Path, samples: np.ndarray, size: int, starts: tuple[int, ...]) -
     return tuple(part.astype(np.float16) for part in answers)
 
 
-def linear_head(vectors: np.ndarray, truths: Sequence, strength: float = 0.01) -> Pipeline:
-    return make_pipeline(StandardScaler(), LogisticRegression(C=strength, max_iter=500)).fit(vectors, truths)
+def linear_head(vectors: np.ndarray, truths: Sequence, penalty: float = 100) -> Pipeline:
+    return make_pipeline(StandardScaler(), LogisticRegression(alpha=penalty, max_iter=500)).fit(vectors, truths)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """What the commands make of recordings with gaps, tracks, offsets and clock times."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from earmark.audio.frontend import STREAMING_FRONT_END
+from earmark.data.clips import Clip
+from earmark.data.features import load_features
 from tests import sounds
 from tests.conftest import STORED_MODEL
 from tests.sounds import RATE_HZ
@@ -80,3 +84,12 @@ def test_a_time_format_and_a_zone_hold_across_daylight_saving(cli, detect, tmp_p
     assert (event["onset_time"][:18], event["onset_time"][-6:]) == ("2026-03-29T02:00:0", "+01:00")
     edges = [row["onset_time"] for row in cli("levels", name, *options).rows]
     assert edges == ["2026-03-29T00:45:00+00:00", "2026-03-29T02:00:00+01:00"]
+
+
+def test_a_label_after_a_gap_gives_the_audio_that_a_player_shows_there():
+    ffmpeg(".", "-i a.wav -af aselect='not(between(t,2,7))' -c:a flac gap.mkv")
+    clips = [Clip(Path(name), "a", "a", span_s=span_s) for name in ("gap.mkv", "a.wav") for span_s in ((0, 1), (8, 12))]
+    features = load_features(clips, STREAMING_FRONT_END)
+    spectra_db = [features.of(index).mean(axis=0) for index in range(4)]
+    assert features.lengths[:2] == pytest.approx(features.lengths[2:], abs=1)
+    assert np.abs(np.subtract(spectra_db[:2], spectra_db[2:])).max() < 1

@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.atomic import replacing
-from earmark.audio.blocks import Floats
+from earmark.audio.blocks import Floats, noting_heard
 from earmark.audio.frontend import FrontEnd, frame_blocks, resampled_blocks
 from earmark.data.clips import Clip
 from earmark.errors import AudioError, DataError
@@ -176,13 +176,23 @@ def _hops(front_end: FrontEnd, resampled: Iterator[Floats]) -> Iterator[Floats]:
     yield np.pad(held, (0, size - len(held)))[None]
 
 
+def _without_gaps(times_s: NDArray[np.float64], heard: list[tuple[float, float]]) -> NDArray[np.float64]:
+    """Labels count missing audio, as a player does, and frames do not."""
+    edges_s = np.array([0, *np.ravel(heard)])
+    missing_s = np.cumsum(np.diff(edges_s, prepend=0) * (np.arange(len(edges_s)) % 2))
+    return np.asarray(times_s - np.interp(times_s, edges_s, missing_s))
+
+
 def frames_of_file(clips: list[Clip], front_end: FrontEnd, waveforms: bool = False) -> list[NDArray[np.float16]]:
     """Read a file once for all of its clips, keeping only their frames."""
-    spans = np.floor(np.array([clip.span_s or (0, np.inf) for clip in clips]) / front_end.hop_s) + np.array([0, 1])
+    spans_s = np.array([clip.span_s or (0, np.inf) for clip in clips])
+    heard: list[tuple[float, float]] = []
     parts: list[list[NDArray[np.float16]]] = [[] for _ in clips]
     at = 0
     with clips[0].open() as audio:
-        for frames in (_hops if waveforms else frame_blocks)(front_end, resampled_blocks(front_end, audio)):
+        noted = replace(audio, pieces=noting_heard(audio.pieces, audio.sample_rate, heard))
+        for frames in (_hops if waveforms else frame_blocks)(front_end, resampled_blocks(front_end, noted)):
+            spans = np.floor(_without_gaps(spans_s, heard) / front_end.hop_s) + np.array([0, 1])
             local = (spans - at).clip(0, len(frames)).astype(int)
             for index in np.flatnonzero(local[:, 1] > local[:, 0]):
                 parts[index].append(frames[slice(*local[index])].astype(np.float16))

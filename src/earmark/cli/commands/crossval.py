@@ -29,8 +29,10 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from earmark.progress import share_progress_lock
     from earmark.sinks.scores import run_text
 
+    share_progress_lock()
     settings = options.training_settings(arguments)
     result = earmark.crossval(
         arguments.data, arguments.output, folds=arguments.folds, split=arguments.split, **settings

@@ -24,6 +24,9 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from earmark.progress import share_progress_lock
+
+    share_progress_lock()
     result = earmark.train(
         arguments.data,
         arguments.output,
