@@ -20,19 +20,21 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 
 _BIAS_INPUT = 10.0  # a large constant input leaves the bias all but unpenalised
-_SHRINKAGE = 3.0  # times the mean variance, added to each axis's before it is divided out
-_PENALTY = 0.015
+_SHRINKAGE = 8.0  # times the mean variance, added to each axis's before it is divided out
+_PENALTY = 0.05
 _BANK_WEIGHT, _OWN_WEIGHT = 4.0, 0.5
 _HARD_NEGATIVES, _EASY_STRIDE = 1200, 12
 _NEGATIVE_FOLDS, _EXAMPLE_FOLDS = 4, 5
-_TAIL_CLIPS = 16
-_CAUGHT_SHARE = 0.25
+_TAIL_CLIPS = 24
+_TAIL_LOGITS = 0.8  # a threshold this much higher lets e times fewer negatives pass
+_CAUGHT_SHARE = 0.2
 """The bank keeps one step in twenty, so it shows only some of its audio's false events. Set on validation places."""
 _ALIKE_SHARE = 0.8  # of the likeness that the examples have to each other
 _LONE_LIKENESS = 0.6  # stands for that likeness where there is only one example
 _SAME_LIKENESS = 0.75  # a single clip of the bank must reach this too
 _STANDING_OUT = 1.3  # against the third most alike of the bank's sounds
-_HOLD_RATIO, _CLIP_THRESHOLD = 0.6, 0.35
+_HOLD_RATIO = 0.6
+_CLIP_THRESHOLD = 0.15  # a clip's score is a mean over its windows, and an event's a peak
 _TOLERATED_SHARE, _CLEARANCE = 0.05, 0.2  # of the user's clips of `other`, and in logits above the rest
 
 
@@ -202,11 +204,10 @@ class HeadFitter:
         rows = np.flatnonzero(against & self._in_bank)
         hours = _CAUGHT_SHARE * self._bank.hours * len(rows) / self._in_bank.sum()
         peaks = self._peaks(margins, rows)[: max(_TAIL_CLIPS, round(2 * events_per_hour * hours))]
-        # The few highest are a matter of luck, so the rate is read from a line through the whole tail.
-        slope, top = np.polyfit(np.log(np.arange(len(peaks)) + 0.5), peaks, 1)
-        slope = min(slope, -1e-3)
-        threshold = top + slope * np.log(events_per_hour * hours)
+        # The few highest are a matter of luck, so each clip of the tail has a say in where one would pass.
+        one_passes = np.mean(peaks + _TAIL_LOGITS * np.log(np.arange(len(peaks)) + 0.5))
+        threshold = one_passes - _TAIL_LOGITS * np.log(events_per_hour * hours)
         own = self._peaks(margins, np.flatnonzero(against & self._rows_of(self._is_other)))
         if len(own):
             threshold = max(threshold, own[int(_TOLERATED_SHARE * len(own))] + _CLEARANCE)
-        return float(threshold), float(np.exp((threshold - top) / slope) / hours)
+        return float(threshold), float(np.exp((one_passes - threshold) / _TAIL_LOGITS) / hours)
