@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from earmark.audio.live.arrivals import Chunk
 from earmark.model.options import DetectOptions
 from earmark.monitoring.listener import Listener
-from earmark.monitoring.plan import Plan, SourcePlan
+from earmark.monitoring.plan import ListeningPlan, SourcePlan
 from tests import sounds
 from tests.conftest import EARMARK, STORED_MODEL
 
@@ -85,4 +85,4 @@ class HandFed:
 
 
 def started(model, *sources, **settings):
-    return following(Listener(Plan(model, "test", [source.plan for source in sources], **settings)))
+    return following(Listener(ListeningPlan(model, "test", [source.plan for source in sources], **settings)))

@@ -8,7 +8,7 @@ import pytest
 
 from earmark import EarmarkError
 from earmark.reviewing.diary.days import QuietHours
-from earmark.reviewing.diary.entries import Entries, Selection
+from earmark.reviewing.diary.entries import DiarySelection, Entries
 from earmark.reviewing.diary.episodes import episodes
 from earmark.store.corrections import correct
 from tests.test_store import NOON, NOON_S, SETTINGS, analyse, event
@@ -19,7 +19,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 
 
 def days(store, gap_s=30, quiet_hours=None):
-    return Entries(store, Selection(gap_s, quiet_hours, None, None, None, None, None)).days
+    return Entries(store, DiarySelection(gap_s, quiet_hours, None, None, None, None, None)).days
 
 
 def test_a_pause_longer_than_the_gap_ends_an_episode(store):

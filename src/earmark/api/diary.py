@@ -11,7 +11,7 @@ from typing import Any
 from earmark.errors import DataError, EarmarkError, listed, warn
 from earmark.model.spec import label_key
 from earmark.reviewing.diary.days import DiaryRow, QuietHours, searched_labels
-from earmark.reviewing.diary.entries import Entries, EpisodeRow, Selection
+from earmark.reviewing.diary.entries import DiarySelection, Entries, EpisodeRow
 from earmark.reviewing.diary.episodes import DEFAULT_GAP_S
 from earmark.reviewing.diary.method import unheard_hits, untimed_names
 from earmark.reviewing.diary.printed import document
@@ -84,7 +84,9 @@ def diary(
         if source is not None and source not in (sources := reading.sources(opened)):
             raise DataError(f"{store}: has no recorder '{source}'; it has {listed(sources) or 'none'}")
         until_s = None if last_s is None else last_s + DAY_S
-        entries = Entries(opened, Selection(gap_s, hours, first_s, until_s, source, _labels(opened, labels), min_score))
+        entries = Entries(
+            opened, DiarySelection(gap_s, hours, first_s, until_s, source, _labels(opened, labels), min_score)
+        )
         _check_not_empty(entries)
         if clips is not None:
             from earmark.reviewing.diary.clips import write_clips

@@ -8,7 +8,7 @@ from earmark.errors import EarmarkError
 from earmark.model.model import Model, load
 from earmark.model.options import DetectOptions, Threshold
 from earmark.monitoring.listener import Listener
-from earmark.monitoring.plan import Plan, SourcePlan
+from earmark.monitoring.plan import ListeningPlan, SourcePlan
 from earmark.sinks.mqtt.address import parse_broker
 
 
@@ -60,7 +60,7 @@ def listen(
     options = DetectOptions(threshold, labels, calibration_db)
     options.rules(loaded.file)  # refuses an unknown class
     connect = connector(address, sample_rate, channel, _path(ca_file))
-    plan = Plan(
+    plan = ListeningPlan(
         loaded,
         loaded.file.content_hash[:12] if isinstance(model, Model) else Path(model).name,
         [SourcePlan(name or source_name(address), connect, options, channel)],

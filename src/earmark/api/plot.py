@@ -18,7 +18,7 @@ from earmark.model.model import Model
 from earmark.model.registry import model_path
 from earmark.sinks.output import check_output
 from earmark.sinks.pictures import save_sounds
-from earmark.sinks.sketch import Sketch
+from earmark.sinks.thumbnail import Thumbnail
 
 MAX_SOUNDS = 50
 _COLUMNS = 2000
@@ -87,8 +87,8 @@ def _choose_sounds(paths: Paths, *, per_class: bool) -> list[tuple[str, Path]]:
 
 def _draw(
     title: str, path: Path, front_end: FrontEnd, channel: int | None, track: int | None
-) -> tuple[str, Sketch, Sketch] | AudioError:
-    waveform, spectrogram = Sketch(_COLUMNS), Sketch(_COLUMNS)
+) -> tuple[str, Thumbnail, Thumbnail] | AudioError:
+    waveform, spectrogram = Thumbnail(_COLUMNS), Thumbnail(_COLUMNS)
 
     def traced(blocks: Iterator[Floats]) -> Iterator[Floats]:
         for block in blocks:

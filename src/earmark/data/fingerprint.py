@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.blocks import Floats
-from earmark.audio.frontend import FrontEnd, band_edges_hz
+from earmark.audio.frontend import FrontEnd, band_edges_hz, to_power
 
 FINGERPRINT_BYTES = 32
 _RANGE_HZ = (100, 3_400)  # what even a copy at 8 kHz holds
@@ -24,7 +24,7 @@ _MIN_CELLS = 60
 
 def fingerprint(front_end: FrontEnd, frames_db: Floats) -> bytes | None:
     """None for a clip too short or too plain to be told from others."""
-    power = np.exp(frames_db[1:-2] * np.float32(np.log(10) / 10)) @ _band_sums(front_end)
+    power = to_power(frames_db[1:-2]) @ _band_sums(front_end)
     if len(power) < 6:
         return None
     power = (power[:-3] + 2 * (power[1:-2] + power[2:-1]) + power[3:])[::2]

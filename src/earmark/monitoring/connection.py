@@ -15,7 +15,7 @@ from earmark.monitoring.clock import LiveClock
 from earmark.monitoring.journal import LiveRecording
 from earmark.monitoring.notices import Notice
 from earmark.monitoring.outputs import Outputs
-from earmark.monitoring.plan import Plan, SourcePlan
+from earmark.monitoring.plan import ListeningPlan, SourcePlan
 
 _LONGEST_BATCH_S = 10
 _METER_EVERY_S = 1  # each pass of the meter has a fixed cost, and only the end of an event needs it at once
@@ -26,7 +26,13 @@ class Connection:
     """Its own times count from its first sample, which is `start_s` after listening began."""
 
     def __init__(
-        self, plan: Plan, source: SourcePlan, outputs: Outputs, sample_rate: float, clock: LiveClock, start_s: float
+        self,
+        plan: ListeningPlan,
+        source: SourcePlan,
+        outputs: Outputs,
+        sample_rate: float,
+        clock: LiveClock,
+        start_s: float,
     ) -> None:
         self._source, self._outputs, self._sample_rate = source, outputs, sample_rate
         self.clock, self.start_s = clock, start_s

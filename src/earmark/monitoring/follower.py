@@ -9,7 +9,7 @@ from earmark.audio.live.arrivals import STALL_S, Arrival, Chunk, Dropout, Outage
 from earmark.monitoring.clock import MAX_BACKLOG_S, LiveClock, local_time
 from earmark.monitoring.connection import Connection
 from earmark.monitoring.outputs import Outputs
-from earmark.monitoring.plan import Plan, SourcePlan
+from earmark.monitoring.plan import ListeningPlan, SourcePlan
 from earmark.reviewing.live import OpenEvent, SourceStatus
 
 _SETTLE_S = 0.25
@@ -39,7 +39,7 @@ class _Backlog:
 
 
 class Follower:
-    def __init__(self, plan: Plan, source: SourcePlan, outputs: Outputs) -> None:
+    def __init__(self, plan: ListeningPlan, source: SourcePlan, outputs: Outputs) -> None:
         self._plan, self.source, self._outputs = plan, source, outputs
         self.connection: Connection | None = None
         self._backlog: _Backlog | None = None

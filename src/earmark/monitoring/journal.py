@@ -13,7 +13,7 @@ from earmark.errors import DataError
 from earmark.model.events import Event
 from earmark.monitoring.clips import ClipShelf
 from earmark.monitoring.clock import LiveClock, local_time
-from earmark.monitoring.plan import Plan, SourcePlan
+from earmark.monitoring.plan import ListeningPlan, SourcePlan
 from earmark.store import writing
 from earmark.store.clock import DAY_S, HOUR_S, to_clock
 from earmark.store.database import Store
@@ -28,7 +28,7 @@ Write = Callable[[], object]
 class Journal:
     """Writes are gathered into one transaction, which spares a memory card. Those that fail wait for the next."""
 
-    def __init__(self, plan: Plan, store: Store, tell: Callable[[str], None]) -> None:
+    def __init__(self, plan: ListeningPlan, store: Store, tell: Callable[[str], None]) -> None:
         self.plan, self.store, self._tell = plan, store, tell
         store.query(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
         self.shelf = ClipShelf(plan.clips, store, tell) if plan.clips else None

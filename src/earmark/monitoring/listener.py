@@ -6,7 +6,7 @@ from typing import Self
 
 from earmark.errors import EarmarkWarning
 from earmark.monitoring.notices import Notice
-from earmark.monitoring.plan import Plan
+from earmark.monitoring.plan import ListeningPlan
 from earmark.monitoring.service import Service
 from earmark.reviewing.live import SourceStatus
 
@@ -18,7 +18,7 @@ class Listener:
     Close it, or use it in a `with` block, so that open events are ended and saved.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ListeningPlan) -> None:
         self._service = Service(plan)
 
     def __enter__(self) -> Self:

@@ -42,7 +42,7 @@ class PagePlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ListeningPlan:
     model: Model
     model_name: str
     sources: Sequence[SourcePlan]

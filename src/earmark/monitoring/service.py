@@ -11,7 +11,7 @@ from earmark.monitoring.follower import Follower
 from earmark.monitoring.journal import Journal
 from earmark.monitoring.notices import Mailbox
 from earmark.monitoring.outputs import Outputs
-from earmark.monitoring.plan import Plan
+from earmark.monitoring.plan import ListeningPlan
 from earmark.monitoring.reader import Reader
 from earmark.reviewing.live import SourceStatus
 from earmark.sinks.mqtt.address import BrokerAddress
@@ -28,7 +28,7 @@ _REPORT_S = 10
 class Service:
     """Opens the outputs, or raises, and then runs on a thread of its own until it is stopped or its sources end."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ListeningPlan) -> None:
         self._plan = plan
         self.mailbox = Mailbox(may_drop=bool(plan.store or plan.broker))
         self.error: Exception | None = None

@@ -11,7 +11,7 @@ from earmark.errors import EarmarkError, require_extra
 from earmark.model.model import Model, load
 from earmark.model.options import DetectOptions
 from earmark.model.registry import bundled_names
-from earmark.monitoring.plan import ClipPlan, PagePlan, Plan, SourcePlan
+from earmark.monitoring.plan import ClipPlan, ListeningPlan, PagePlan, SourcePlan
 from earmark.monitoring.toml_table import Table
 from earmark.sinks.mqtt.address import BrokerAddress, parse_broker
 
@@ -22,7 +22,7 @@ _RULE_KEYS = ("threshold", "off_delay_s")
 _DETECTION_KEYS = ("labels", *_RULE_KEYS, "classes", "calibration_db")
 
 
-def read_settings(path: Path) -> Plan:
+def read_settings(path: Path) -> ListeningPlan:
     top = Table(_parse(path), path)
     top.allow("model", "store", "keep_days", *_DETECTION_KEYS, "sources", "mqtt", "clips", "page")
     model, model_name = _model(top)
@@ -33,7 +33,7 @@ def read_settings(path: Path) -> Plan:
     clips, page = _clips(top, store), _page(top)
     if top.faults or not model:
         raise EarmarkError("\n".join(dict.fromkeys(top.faults)))
-    return Plan(model, model_name, sources, True, store, keep_days, clips, broker, discovery_prefix, page)
+    return ListeningPlan(model, model_name, sources, True, store, keep_days, clips, broker, discovery_prefix, page)
 
 
 def _parse(path: Path) -> dict[str, Any]:

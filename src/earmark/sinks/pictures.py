@@ -10,8 +10,8 @@ from earmark.atomic import replacing
 from earmark.audio.frontend import FrontEnd, band_edges_hz
 from earmark.errors import EarmarkError, require_extra
 from earmark.fitting.run_scores import Curves
-from earmark.sinks.sketch import Sketch
 from earmark.sinks.tables import one_line
+from earmark.sinks.thumbnail import Thumbnail
 
 require_extra("plot", "matplotlib")
 
@@ -36,7 +36,7 @@ def _title(text: str) -> str:
 
 
 @rc_context(_PLAIN_TEXT)
-def save_sounds(sounds: Sequence[tuple[str, Sketch, Sketch]], front_end: FrontEnd, path: Path) -> None:
+def save_sounds(sounds: Sequence[tuple[str, Thumbnail, Thumbnail]], front_end: FrontEnd, path: Path) -> None:
     """Takes each sound's title, its waveform (highest sample and negated lowest) and its frames."""
     columns = min(len(sounds), 5)
     rows = -(-len(sounds) // columns)

@@ -64,7 +64,7 @@ class StoredRecording(NamedTuple):
     live: bool
 
 
-class Span(NamedTuple):
+class CoveredSpan(NamedTuple):
     recording_id: int
     source: str
     onset: float
@@ -243,7 +243,7 @@ def coverage(
     until: float | None = None,
     source: str | None = None,
     label: str | None = None,
-) -> list[Span]:
+) -> list[CoveredSpan]:
     """The stretches that were heard; with `label`, only those in which that class was searched for."""
     searched = (
         "a.settings_id IN (SELECT settings.id FROM settings, json_each(settings.json, '$.labels') WHERE value = ?)"
@@ -251,7 +251,7 @@ def coverage(
     clause, *parameters = where({"a.kind = ?": kind, searched: label, **_overlapping(since, until, source)})
     columns = "r.id, s.name, t.onset, t.offset, t.clock_s, t.utc_offset_s"
     rows = store.query(f"SELECT {columns} FROM coverage t {OWNERS} {clause} ORDER BY t.clock_s, t.id", *parameters)
-    return list(map(Span._make, rows))
+    return list(map(CoveredSpan._make, rows))
 
 
 def levels(

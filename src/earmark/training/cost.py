@@ -12,7 +12,7 @@ _COMMON_PATCH_FRAMES = 128  # 2.97 s, the paper's patch, for a network that take
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerCost:
     layer: str
     output: str
     """Frequency x time x channels."""
@@ -28,7 +28,7 @@ class Layer:
 class Cost:
     architecture: str
     patch_s: float
-    layers: list[Layer]
+    layers: list[LayerCost]
     parameters: int
     macs: int
     paper_macs: int
@@ -39,7 +39,7 @@ class Cost:
 def measure_cost(architecture: Architecture, class_count: int, frames: int | None = None) -> Cost:
     network = architecture.build(class_count).eval()
     frames = frames or (_COMMON_PATCH_FRAMES if 2 in network.free_axis else architecture.windowing.window_frames)
-    layers: list[Layer] = []
+    layers: list[LayerCost] = []
 
     def note(module: nn.Module, _inputs: object, output: Tensor) -> None:
         parameters = sum(weights.numel() for weights in module.parameters())
@@ -58,7 +58,7 @@ def measure_cost(architecture: Architecture, class_count: int, frames: int | Non
         else:
             return
         shape = "x".join(map(str, reversed(output.shape[1:])))
-        layers.append(Layer(name, shape, parameters, macs, paper_macs, 4 * output.numel()))
+        layers.append(LayerCost(name, shape, parameters, macs, paper_macs, 4 * output.numel()))
 
     for module in network.modules():
         module.register_forward_hook(note)

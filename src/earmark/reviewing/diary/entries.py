@@ -33,7 +33,7 @@ class EpisodeRow:
 
 
 @dataclass(frozen=True)
-class Selection:
+class DiarySelection:
     """Which of a store's events a diary holds, and how it joins them."""
 
     gap_s: float
@@ -46,7 +46,7 @@ class Selection:
 
 
 class Entries:
-    def __init__(self, store: Store, selection: Selection) -> None:
+    def __init__(self, store: Store, selection: DiarySelection) -> None:
         self.store, self.selection, self.calendar = store, selection, Calendar(store)
         self.episodes = episodes(
             store,

@@ -5,7 +5,7 @@ import numpy as np
 from earmark.audio.blocks import Floats
 
 
-class Sketch:
+class Thumbnail:
     """Keeps the maximum of each stretch of rows, and doubles the stretch whenever there would be too many."""
 
     def __init__(self, most_rows: int) -> None:
