@@ -17,7 +17,7 @@ from earmark.monitoring.notices import Notice
 from earmark.monitoring.outputs import Outputs
 from earmark.monitoring.plan import ListeningPlan, SourcePlan
 
-_LONGEST_BATCH_S = 10
+_BATCH_BYTES = 2**18  # the stream holds on to its last batch, so a larger one costs memory for every source
 _METER_EVERY_S = 1  # each pass of the meter has a fixed cost, and only the end of an event needs it at once
 _RECALL_S = 30  # the meter keeps 8 kB for each of these seconds
 
@@ -45,7 +45,7 @@ class Connection:
         self._onset_times: dict[tuple[str, float], datetime] = {}
         self._batch: list[Samples] = []
         self._unmetered: list[Samples] = []
-        self._batch_s = self._noted_s = 0.0
+        self._batch_bytes, self._batch_s, self._noted_s = 0, 0.0, 0.0
 
     @property
     def duration_s(self) -> float:
@@ -55,12 +55,14 @@ class Connection:
         """Audio that has queued up is analysed together. That costs far less, so a busy computer can catch up."""
         self._batch.append(samples)
         self._batch_s += len(samples) / self._sample_rate
-        if self._batch_s >= _LONGEST_BATCH_S:
+        self._batch_bytes += samples.nbytes
+        if self._batch_bytes >= _BATCH_BYTES:
             self.analyse()
 
     def analyse(self) -> None:
         if self._batch:
-            samples, self._batch, self._batch_s = np.concatenate(self._batch), [], 0.0
+            samples = np.concatenate(self._batch)
+            self._batch, self._batch_bytes, self._batch_s = [], 0, 0.0
             if self._cutter:
                 self._cutter.add(samples, self.duration_s)
             self._unmetered.append(samples)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from earmark.audio.blocks import GATHER_S, to_samples
 from earmark.audio.live.arrivals import STALL_S, Arrival, Chunk, Dropout, Outage
@@ -50,7 +50,9 @@ class Follower:
         self._dropouts_told_s = -math.inf
         self._is_behind = False
 
-    def take(self, arrivals: Iterable[Arrival]) -> None:
+    def take(self, arrivals: Sequence[Arrival]) -> None:
+        if oldest := next((arrival for arrival in arrivals if isinstance(arrival, Chunk)), None):
+            self._tell_of_delay(time.monotonic() - oldest.arrived_s)
         for arrival in arrivals:
             self._take(arrival)
         if self.connection:
@@ -91,7 +93,6 @@ class Follower:
             self.lose(arrival.cause, "trying again", arrival.unix_s)
             return
         if isinstance(arrival, Chunk):
-            self._tell_of_delay(time.monotonic() - arrival.arrived_s)
             self._heard_s, self._stall_s = arrival.arrived_s, arrival.stall_s
             if self._layout != (layout := (arrival.sample_rate, arrival.samples.shape[1:], arrival.samples.dtype)):
                 self._disconnect()
