@@ -14,7 +14,7 @@ import numpy as np
 
 import earmark
 from benchmarks.false_events import Places
-from benchmarks.peer_models import PEERS, Peer, PeerDetector
+from benchmarks.peer_models import BRIEF_CLASSES, PEERS, Peer, PeerDetector
 from benchmarks.timing import save
 from earmark.audio.blocks import from_array
 from earmark.audio.frontend import log_mel
@@ -27,7 +27,6 @@ from recipes.classes import URBAN
 from recipes.corpus import Corpus
 from recipes.record import RECIPES, urban_classes_of
 
-_BRIEF_CLASSES = ("gun_shot", "dog_bark", "car_horn")
 _LOGIT_SHIFTS = (-2, -1, -0.5, 0, 0.5, 1, 2)
 _SONYC_TAGS = {
     "alert_signal": {"car_horn", "siren"},
@@ -105,7 +104,7 @@ def measure(detector: BundledDetector | PeerDetector, places: Places, tagged: Pl
     return {
         "false_events": places.false_events(found[0]),
         "scenes": asdict(score_events(zip(truths, found[1], strict=True))),
-        "onsets": {label: brief_onsets(scenes, found[1], label) for label in _BRIEF_CLASSES},
+        "onsets": {label: brief_onsets(scenes, found[1], label) for label in BRIEF_CLASSES},
         "files": guns_and_tags(tagged, found[2]),
         "curve": curve,
     }

@@ -23,6 +23,7 @@ from recipes.make_splits import read_rows
 
 PEERS = {"yamnet": ("yamnet/yamnet.tflite", 15_600), "efficientat": ("efficientat/mn04_as.onnx", 35_200)}
 """Each one's file, and the samples in its window for events: YAMNet's own, and earmark's 2.2 s for EfficientAT."""
+BRIEF_CLASSES = ("gun_shot", "dog_bark", "car_horn")
 _HOP_SAMPLES, _PIECE_SAMPLES, _MOST_PIECES = 7_680, 5 * RATE_HZ, 6
 _teacher = cache(load_teacher)
 
@@ -90,7 +91,8 @@ class PeerDetector:
         labelled = [(self.step_scores(scene.samples), scene.events) for scene in corpus.soundscapes("validation")]
         others = [corpus.clips[index] for index in corpus.beside_urbansound("validation")]
         clips = [(self.step_scores(samples_of(clip)), clip) for clip in others]
-        self.rules = tune_rules(dict.fromkeys(URBAN, Rule()), labelled, clips, self.step_s, tuning)
+        rules = {label: Rule(min_length_s=0 if label in BRIEF_CLASSES else 0.9) for label in URBAN}
+        self.rules = tune_rules(rules, labelled, clips, self.step_s, tuning)
 
     def step_scores(self, samples: np.ndarray) -> np.ndarray:
         vectors = self._peer.step_vectors(samples)

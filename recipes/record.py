@@ -1,8 +1,8 @@
-"""The test of record, and the bundled models: python -m recipes.record train|score DATA [MODEL...]
+"""The bundled models and their test of record: python -m recipes.record train|bundle|score DATA [MODEL...]
 
 MODEL is `default` or `everyday`. `train` gives folds 1, 2 and 10 each a network that never heard it. They share the
-first half of their training, which hears none of the three. `score` tests them, and writes fold 10's into the
-package; that one gives up the tuning folds' recorded clips to calibrate on.
+first half of their training, which hears none of the three. `bundle` writes fold 10's into the package; that one gives
+up the tuning folds' recorded clips to calibrate on. `score` tests all three.
 """
 
 import sys
@@ -15,7 +15,7 @@ from earmark.fitting.clip_scores import predict
 from earmark.fitting.event_tuning import Tuning
 from earmark.fitting.finishing import Validation, choose_finishing
 from earmark.fitting.run_scores import FoldResult, summarise
-from earmark.model.file import ModelFile, write_model_file
+from earmark.model.file import ModelFile, read_model_file, write_model_file
 from earmark.model.model import Model
 from earmark.model.registry import bundled_path
 from earmark.sinks.scores import run_text
@@ -36,6 +36,8 @@ _CREDIT = (
 _SCHEDULE = Schedule(50, 128, 64, 0.008, one_cycle=True, weight_decay=0.05, muon=True)
 _WEIGHTS = LossWeights(0.5, 0.5, 0.6, teacher_embedding=10, teacher_scores=0.6, soft_labels=0.6)
 _RECORDED_SHOWINGS = 3
+_WAKING = ("baby_cry", "glass_break", "smoke_alarm")
+_STRICTER = Tuning(0.09, 0.15, 0.2, 0.4, {label: 1.0 for label in EVERYDAY if label not in _WAKING})
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,9 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(
-        replace(ARCHITECTURES["compact"], schedule=_SCHEDULE, loss_weights=_WEIGHTS, tuning=Tuning()), [*URBAN]
-    ),
+    "default": Recipe(replace(ARCHITECTURES["compact"], schedule=_SCHEDULE, loss_weights=_WEIGHTS), [*URBAN]),
     "everyday": Recipe(
-        replace(ARCHITECTURES["wide"], schedule=replace(_SCHEDULE, epochs=36), loss_weights=_WEIGHTS, tuning=Tuning()),
+        replace(ARCHITECTURES["wide"], schedule=replace(_SCHEDULE, epochs=36), loss_weights=_WEIGHTS, tuning=_STRICTER),
         [*URBAN, *EVERYDAY],
     ),
 }
@@ -76,10 +76,12 @@ def packaged(job: Job, corpus: Corpus) -> ModelFile:
     return package_network(job.load(), plan)
 
 
-def finished(raw: ModelFile, corpus: Corpus, tuning: Tuning) -> ModelFile:
+def bundle(name: str, corpus: Corpus) -> None:
+    job = job_of(name, BUNDLED_FOLD)
+    raw = packaged(job, corpus)
     unmixed = set(corpus.beside_urbansound("validation"))
     validation = Validation(corpus.features, corpus.validation(), corpus.soundscapes("validation"), unmixed)
-    return choose_finishing(raw, validation, tuning).apply(raw)
+    write_model_file(choose_finishing(raw, validation, job.architecture.tuning).apply(raw), bundled_path(name))
 
 
 def urban_classes_of(file: ModelFile) -> Model:
@@ -91,10 +93,7 @@ def urban_classes_of(file: ModelFile) -> Model:
 def score(name: str, corpus: Corpus) -> None:
     architecture, results = RECIPES[name].architecture, {}
     for fold in SPLITS["test_folds"]:
-        file = packaged(job_of(name, fold), corpus)
-        if fold == BUNDLED_FOLD:
-            file = finished(file, corpus, architecture.tuning)
-            write_model_file(file, bundled_path(name))
+        file = read_model_file(name) if fold == BUNDLED_FOLD else packaged(job_of(name, fold), corpus)
         results[fold] = FoldResult(predict(urban_classes_of(file), corpus.features, corpus.in_folds([fold])), [])
     summary = summarise(architecture.name, architecture.schedule.epochs, results)
     write_json(Path(f"results/record-{name}.json"), asdict(replace(summary, curves={})))
@@ -108,7 +107,7 @@ def main(step: str, data: Path, names: list[str]) -> None:
             jobs = [job_of(name, fold) for fold in reversed(SPLITS["test_folds"])]
             train_all(corpus, jobs, SCENES, shared_epochs=jobs[0].architecture.schedule.epochs // 2)
         else:
-            score(name, corpus)
+            {"bundle": bundle, "score": score}[step](name, corpus)
 
 
 if __name__ == "__main__":

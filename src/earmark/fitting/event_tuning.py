@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from earmark.model.events import event_steps
 from earmark.model.rules import Rule
 
 THRESHOLDS = tuple(np.round(1 / (1 + np.exp(-np.arange(-1, 4.6, 0.2))), 3).tolist())
-_MIN_LENGTHS_S = (0, 0.4, 0.75, 1.1, 1.5)
+_MIN_LENGTHS_S, _BRIEF_MIN_LENGTHS_S = (0, 0.4, 0.75, 1.1, 1.5), (0, 0.4)
 _HOLD_RATIOS = (0.35, 0.55, 0.75)
 _PAUSE_S = 4.0
 """Between joined recordings, and longer than any rule's gap."""
@@ -93,16 +93,16 @@ class Positives:
 class Tuning:
     """How recall is traded against false events. A cost is taken off a merit in which full recall is worth 1."""
 
-    false_event_cost: float = 0.05
+    false_event_cost: float = 0.06
     """For one an hour."""
-    false_minute_cost: float = 0.3
+    false_minute_cost: float = 0.1
     """For one minute an hour inside false events."""
-    excess_cost: float = 0.5
-    """For marking as many wrong segments as there are labelled ones. 0.5 is what maximises an F1 near 0.67."""
-    least_recall: float = 0.35
-    """A rule that recalls less is taken only if no rule reaches this."""
-    false_events_per_hour: float = 1.0
-    """For each class that has too few labelled events to weigh its recall."""
+    excess_cost: float = 0.2
+    """For marking as many wrong segments as there are labelled ones."""
+    false_events_per_hour: float = 0.7
+    """What each class is allowed in any case, so that none falls silent because its labelled events were hard."""
+    own_rates_per_hour: Mapping[str, float] = field(default_factory=dict)
+    """In place of that, for some of the classes that have no labelled events."""
 
 
 def tune_rules(
@@ -121,7 +121,7 @@ def tune_rules(
             holding = [scores[:, column] for scores, clip in clips if label in clip.labels]
             found = best_rule(rule, Positives(own, step_s, holding), negatives, tuning)
         else:
-            found = rule_for_rate(rule, negatives, tuning.false_events_per_hour)
+            found = rule_for_rate(rule, negatives, tuning.own_rates_per_hour.get(label, tuning.false_events_per_hour))
         tuned.append(with_evidence(found, negatives) if negatives.hours >= _HOURS_FOR_EVIDENCE else found)
     return tuned
 
@@ -129,20 +129,24 @@ def tune_rules(
 def best_rule(rule: Rule, positives: Positives, negatives: Negatives, tuning: Tuning) -> Rule:
     """`rule` with the threshold, minimum length and hold ratio that are worth most."""
 
-    def merit(candidate: Rule) -> tuple[float, float]:
+    def merit(candidate: Rule) -> float:
         (recall, excess), (events, minutes) = positives.recall_and_excess(candidate), negatives.per_hour(candidate)
         faults = tuning.excess_cost * excess + tuning.false_event_cost * events + tuning.false_minute_cost * minutes
-        return min(recall, tuning.least_recall), recall - faults
+        return recall - faults
 
-    choices = itertools.product(THRESHOLDS, _MIN_LENGTHS_S, _HOLD_RATIOS)
-    return max(
+    # A class that starts with no minimum length is brief, and a single bark or shot must stay an event.
+    choices = itertools.product(THRESHOLDS, _MIN_LENGTHS_S if rule.min_length_s else _BRIEF_MIN_LENGTHS_S, _HOLD_RATIOS)
+    best = max(
         (replace(rule, event_threshold=bar, min_length_s=length_s, hold_ratio=hold) for bar, length_s, hold in choices),
         key=merit,
     )
+    lowest = replace(best, event_threshold=min(best.event_threshold, rule.event_threshold))
+    allowed = rule_for_rate(lowest, negatives, tuning.false_events_per_hour)
+    return min(best, allowed, key=lambda found: found.event_threshold)
 
 
 def rule_for_rate(rule: Rule, negatives: Negatives, events_per_hour: float) -> Rule:
-    """`rule` with its threshold raised until false events are that rare, for a class with too few labelled events."""
+    """`rule` with its threshold raised until false events are that rare."""
     candidates = [rule, *(replace(rule, event_threshold=bar) for bar in THRESHOLDS if bar > rule.event_threshold)]
     return next((found for found in candidates if negatives.per_hour(found)[0] <= events_per_hour), candidates[-1])
 
