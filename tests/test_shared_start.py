@@ -36,7 +36,7 @@ def test_a_shared_start_is_trained_once_and_changes_nothing_else(class_folders, 
     shared = SharedStart(plan, 2, tmp_path / "shared")
     unbroken, whole_curves = train_network(plan, tmp_path / "whole")
     continued, _ = train_network(plan, tmp_path / "same", shared)
-    assert all(map(torch.equal, unbroken.state_dict().values(), continued.state_dict().values()))
+    assert all(map(torch.equal, unbroken.state_dict().values(), continued.state_dict().values(), strict=True))
 
     written_ns = (shared.folder / "checkpoint.npz").stat().st_mtime_ns
     _, curves = train_network(replace(plan, training=np.arange(0, 30, 2)), tmp_path / "other", shared)

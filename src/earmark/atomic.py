@@ -54,7 +54,7 @@ def _named_when_whole(path: Path) -> Iterator[Path]:
     """Where the system can, the file has no name while it is written, so that even a kill leaves nothing behind."""
     try:
         descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         descriptor = None
     if descriptor is None:
         yield path

@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from itertools import chain, islice
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _no_core_is_free = ContextVar("no_core_is_free", default=False)
 
@@ -38,7 +34,7 @@ def keep_freed_memory() -> None:
     bytes(2**24)
 
 
-def ordered_map(job: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+def ordered_map[T, R](job: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
     """Like `map`, on several threads, and never far ahead of its reader."""
     threads = threads or core_count()
     if threads == 1:
@@ -47,7 +43,7 @@ def ordered_map(job: Callable[[T], R], items: Iterable[T], threads: int | None =
     return drain(pool, threads, job, items)
 
 
-def drain(pool: Executor, workers: int, job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def drain[T, R](pool: Executor, workers: int, job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield the results in order, and shut the pool down when the reader stops."""
     pending: deque[Future[R]] = deque()
     try:
@@ -61,7 +57,7 @@ def drain(pool: Executor, workers: int, job: Callable[[T], R], items: Iterable[T
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def prefetched(items: Iterator[T], depth: int = 3) -> Iterator[T]:
+def prefetched[T](items: Iterator[T], depth: int = 3) -> Iterator[T]:
     """Make the next items on a second thread while the caller works on this one. No item may be None."""
     first_two = list(islice(items, 2))
     if len(first_two) < 2 or core_count() == 1 or _no_core_is_free.get():

@@ -6,19 +6,16 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from earmark.errors import EarmarkError
 from earmark.parallel import core_count, drain, keep_freed_memory, use_one_core
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ITEMS_PER_MESSAGE = 16
 _worker_job: Callable[[Any], Any]
 
 
-def forked_map(job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def forked_map[T, R](job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Like `map`. Forked workers start at once and inherit `job`, but only Linux forks safely."""
     pool = ProcessPoolExecutor(core_count(), multiprocessing.get_context("fork"), _start_worker, (job,))
     messages = (items[at : at + _ITEMS_PER_MESSAGE] for at in range(0, len(items), _ITEMS_PER_MESSAGE))

@@ -4,15 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TextIO
 
 from earmark.audio.files import find_audio
 from earmark.errors import AudioError, EarmarkError
 from earmark.parallel import can_fork, core_count, ordered_map
 from earmark.sinks.output import Output, open_output, output_path
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MANY_CLIPS = 256
 
@@ -33,7 +30,7 @@ def named_paths(paths: Paths) -> list[Path]:
     return list(map(Path, named))
 
 
-def map_clips(job: Callable[[T], R], clips: Sequence[T]) -> Iterator[R]:
+def map_clips[T, R](job: Callable[[T], R], clips: Sequence[T]) -> Iterator[R]:
     """Like `map` on every core, for jobs so small that many of them run faster in processes than in threads."""
     if len(clips) >= _MANY_CLIPS and can_fork():
         from earmark.processes import forked_map  # slow to import
@@ -42,7 +39,7 @@ def map_clips(job: Callable[[T], R], clips: Sequence[T]) -> Iterator[R]:
     return ordered_map(job, clips, min(len(clips), core_count()))
 
 
-def each_result(
+def each_result[T](
     paths: list[Path], results: Iterable[T | AudioError], *, on_error: OnError = None, progress: bool = False
 ) -> Iterator[tuple[Path, T]]:
     """Go through the files that worked. One that failed is handed to `on_error`, or else its error is raised."""
@@ -59,7 +56,7 @@ def each_result(
             raise result
 
 
-def deliver(results: Iterator[T], output: Output | None, write: Callable[[TextIO, Iterator[T]], None]) -> None:
+def deliver[T](results: Iterator[T], output: Output | None, write: Callable[[TextIO, Iterator[T]], None]) -> None:
     """Work through the results, and `write` them as they come if there is an output."""
     first = next(results, None)
     if output is None:

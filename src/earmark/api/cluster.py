@@ -6,12 +6,10 @@ from contextlib import suppress
 from copy import copy
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from earmark import __version__
 from earmark.errors import AudioError, EarmarkError, require_extra
-
-R = TypeVar("R")
 
 CONNECT_TIMEOUT_S = 10.0
 WORKER_TIMEOUT_S = 60.0
@@ -19,7 +17,7 @@ WORKER_TIMEOUT_S = 60.0
 _POLL_S = 1.0
 
 
-def map_on_cluster(scheduler: str, job: Callable[[Path], R], paths: list[Path]) -> Iterator[R | AudioError]:
+def map_on_cluster[R](scheduler: str, job: Callable[[Path], R], paths: list[Path]) -> Iterator[R | AudioError]:
     """Like `map`. Whatever goes wrong with the cluster itself is an `EarmarkError`."""
     require_extra("cluster", "distributed")
     from distributed import Client, KilledWorker
@@ -50,7 +48,7 @@ def map_on_cluster(scheduler: str, job: Callable[[Path], R], paths: list[Path]) 
             client.close(timeout=CONNECT_TIMEOUT_S)
 
 
-def _detect(path: Path, job: Callable[[Path], R]) -> R:
+def _detect[R](path: Path, job: Callable[[Path], R]) -> R:
     return job(path)
 
 

@@ -174,7 +174,7 @@ def _open_archive(
     source: str | None,
     folder: Path | None,
     format_name: str,
-) -> "Archive":
+) -> Archive:
     # One file with no store does not wait for these imports.
     from earmark.api.archive import Archive
     from earmark.sinks.folder import ResultFolder, own_store

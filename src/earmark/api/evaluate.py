@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ from earmark.model.spec import OTHER, Spec, label_key
 from earmark.sinks.output import Output, check_text_output, choose_format, open_output, output_path
 from earmark.sinks.scores import clip_text, event_rows, event_text
 from earmark.sinks.tables import write_rows
-
-T = TypeVar("T")
 
 FORMATS = ("table", "json", "csv", "tsv")
 
@@ -160,7 +157,7 @@ def _score_recordings(model: Model, recordings: Recordings, threshold: float | N
     return score_events(pairs)
 
 
-def _all_read(paths: list[Path], results: Iterator[T | AudioError], progress: bool) -> list[T]:
+def _all_read[T](paths: list[Path], results: Iterator[T | AudioError], progress: bool) -> list[T]:
     """A score without some of the files would mislead, so each that cannot be read is named in one error."""
     faults: list[AudioError] = []
     read = [result for _, result in each_result(paths, results, on_error=faults.append, progress=progress)]

@@ -51,7 +51,7 @@ def levels(
     calibrate: str | os.PathLike[str] | None = None,
     tone_db: float = 94.0,
     loud_db: float | None = None,
-    model: "str | os.PathLike[str] | Model" = "default",
+    model: str | os.PathLike[str] | Model = "default",
     store: str | os.PathLike[str] | None = None,
     source: str | None = None,
     output: Output | None = None,
@@ -129,7 +129,7 @@ def levels(
 def _find_events(
     files: list[Path],
     job: LevelsJob,
-    model: "str | os.PathLike[str] | Model",
+    model: str | os.PathLike[str] | Model,
     loud_db: float,
     store: str | os.PathLike[str],
     source: str | None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,6 @@ from earmark.errors import AudioError
 Floats = NDArray[np.float32]
 Samples = NDArray[Any]
 """Either float32 with a full scale of 1, or int16, which is quicker to read and to resample."""
-T = TypeVar("T")
 
 BLOCK_VALUES = 2**20  # over all channels, so that memory depends on neither their number nor the rate
 UNTHREADED_PRODUCT = 2**18  # above this many multiplications BLAS starts threads, which would fight ours
@@ -123,7 +122,7 @@ def noting_heard(pieces: Iterator[Piece], sample_rate: float, heard: list[tuple[
         yield piece
 
 
-def flag_last(blocks: Iterator[T]) -> Iterator[tuple[T, bool]]:
+def flag_last[T](blocks: Iterator[T]) -> Iterator[tuple[T, bool]]:
     """Knowing the last block lets each stage finish in the same pass, so a short clip takes only one."""
     block = next(blocks, None)
     while block is not None:

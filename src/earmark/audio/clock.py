@@ -60,7 +60,7 @@ class Clock:
         offset = re.sub("^(UTC|GMT)", "", self.timezone.upper())
         try:
             return UTC if self.timezone and not offset else parse_offset(offset) or _named_zone(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise EarmarkError(
                 f"there is no time zone '{self.timezone}'; give a name such as Europe/London, or one like +02:00"
             ) from None

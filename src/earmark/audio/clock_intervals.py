@@ -130,7 +130,7 @@ def _runs(files: list[FileParts]) -> list[list[FileParts]]:
 
 
 def _likeness(path: Path, other: Path) -> int:
-    return sum(map(str.__eq__, str(path), str(other)))
+    return sum(map(str.__eq__, str(path), str(other), strict=False))
 
 
 def _follows(file: FileParts, before: FileParts) -> bool:

@@ -81,7 +81,7 @@ def timed_pieces(
                     yield MissingAudio(gap_s)
                 if gap_s is not None:
                     yield from converter.convert(frame)
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         damaged = True
     if damaged:
         raise AudioError("damaged or truncated")
@@ -128,7 +128,7 @@ def _open_container(file: BinaryIO, to_the_end: bool = False) -> InputContainer:
     file.seek(0)
     try:
         return av.open(file, "r", container_options=options)
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         raise AudioError("not audio in a known format, or damaged") from None
 
 

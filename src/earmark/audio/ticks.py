@@ -26,7 +26,7 @@ class Ticks(NamedTuple):
     c_peak: Floats
     overload: NDArray[np.bool_]
 
-    def part(self, first: int, end: int | None = None) -> "Ticks":
+    def part(self, first: int, end: int | None = None) -> Ticks:
         return Ticks._make(values[first:end] for values in self)
 
 

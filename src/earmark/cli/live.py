@@ -33,7 +33,7 @@ def add_output(command: ArgumentParser) -> None:
     )
 
 
-def print_notices(arguments: Namespace, start: Callable[[], "Listener"], *, named: bool) -> int:
+def print_notices(arguments: Namespace, start: Callable[[], Listener], *, named: bool) -> int:
     """Runs until the listener ends or a signal comes. Another thread prints, as a reader may leave it blocked."""
     output = _open(arguments.output)
     with ExitStack() as stack:
@@ -77,13 +77,13 @@ def _open(name: str | None) -> TextIO:
     return open(path or sys.stdout.fileno(), "a" if path else "w", 1, "utf-8", "replace", closefd=bool(path))
 
 
-def _give_up(listener: "Listener") -> None:
+def _give_up(listener: Listener) -> None:
     report("warning: the output is not being read, so its last lines are lost")
     listener.close()
 
 
 class _Printer(threading.Thread):
-    def __init__(self, listener: "Listener", output: TextIO, *, displayed: bool, named: bool) -> None:
+    def __init__(self, listener: Listener, output: TextIO, *, displayed: bool, named: bool) -> None:
         super().__init__(daemon=True)
         self._listener, self._output, self._displayed, self._named = listener, output, displayed, named
         self.lines = 0
@@ -107,7 +107,7 @@ class _Printer(threading.Thread):
     def _write(self, text: str) -> None:
         print(text, end="", file=self._output, flush=True)
 
-    def _line(self, notice: "Notice") -> str:
+    def _line(self, notice: Notice) -> str:
         event, source = notice.event, f"{one_line(notice.source)}: " * self._named
         if notice.state == "start":
             return f"{_CLEAR_LINE}{event.onset_time:%H:%M:%S}  {source}{one_line(event.label)} started"

@@ -43,7 +43,7 @@ class Clip:
     def labels(self) -> tuple[str, ...]:
         return (self.label, *self.more_labels)
 
-    def with_labels(self, labels: Iterable[str]) -> "Clip":
+    def with_labels(self, labels: Iterable[str]) -> Clip:
         """Each label counts once, and `other` only where there is no class."""
         names = tuple(label for label in dict.fromkeys(labels) if label != OTHER) or (OTHER,)
         return self if names == self.labels else replace(self, label=names[0], more_labels=names[1:])

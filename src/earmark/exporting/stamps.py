@@ -73,7 +73,7 @@ def _is_unedited_archive(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return all(_is_unedited(archive.read(member)) for member in archive.infolist())
-    except (zipfile.BadZipFile, RuntimeError):  # the second is for a member with a password
+    except zipfile.BadZipFile, RuntimeError:  # the second is for a member with a password
         return False
 
 

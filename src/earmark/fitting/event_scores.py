@@ -30,7 +30,7 @@ class Matches:
     labelled: int
 
     @classmethod
-    def of(cls, hits: int, detected: int, labelled: int) -> "Matches":
+    def of(cls, hits: int, detected: int, labelled: int) -> Matches:
         return cls(
             hits / detected if detected else None,
             hits / labelled if labelled else None,

@@ -20,11 +20,11 @@ class FoldResult:
     curves: Curves
 
     @classmethod
-    def read(cls, path: Path) -> "FoldResult":
+    def read(cls, path: Path) -> FoldResult:
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
             return cls([Prediction(**item) for item in stored["predictions"]], stored["curves"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DataError(f"{path}: damaged; delete it to have the fold run again") from None
 
 

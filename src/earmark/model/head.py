@@ -55,7 +55,7 @@ class Head:
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True), np.float32)
 
-    def calibrated(self, scale: ArrayLike, shift: ArrayLike) -> "Head":
+    def calibrated(self, scale: ArrayLike, shift: ArrayLike) -> Head:
         """A head whose window logits are these times `scale` plus `shift`. Each is one number, or one per class."""
         scales = np.asarray(scale, np.float32)
         return replace(
@@ -64,16 +64,16 @@ class Head:
             window_bias=self.window_bias * scales + np.asarray(shift, np.float32),
         )
 
-    def select(self, rows: Sequence[int]) -> "Head":
+    def select(self, rows: Sequence[int]) -> Head:
         """A head of these classes alone."""
         return self._with({name: values[list(rows)] for name, values in self.arrays().items()})
 
-    def joined(self, other: "Head") -> "Head":
+    def joined(self, other: Head) -> Head:
         """This head's classes, followed by those of another head on the same encoder."""
         more = other.arrays()
         return self._with({name: np.concatenate([values, more[name]]) for name, values in self.arrays().items()})
 
-    def _with(self, arrays: dict[str, Floats]) -> "Head":
+    def _with(self, arrays: dict[str, Floats]) -> Head:
         return Head(**arrays, activation=self.activation, pooling=self.pooling)
 
 

@@ -67,7 +67,7 @@ class Model:
         self.file, self.spec = file, file.spec
         self.scorer = Scorer(file)
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[ModelFile]]:
+    def __reduce__(self) -> tuple[type[Model], tuple[ModelFile]]:
         return Model, (self.file,)
 
     def __repr__(self) -> str:

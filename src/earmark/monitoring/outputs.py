@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Outputs:
     mailbox: Mailbox
     journal: Journal | None = None
-    publisher: "Publisher | None" = None
+    publisher: Publisher | None = None
 
     def notify(self, source: SourcePlan, notice: Notice) -> None:
         if self.publisher:

@@ -84,7 +84,7 @@ class Service:
             outputs.journal = Journal(plan, store, self.mailbox.put)
             stack.callback(outputs.journal.close)
 
-    def _publisher(self, broker: BrokerAddress, store: Store | None) -> "Publisher":
+    def _publisher(self, broker: BrokerAddress, store: Store | None) -> Publisher:
         from earmark.sinks.mqtt.publisher import Publisher  # an extra
 
         plan = self._plan

@@ -38,7 +38,7 @@ class Table:
         except EarmarkError as error:
             self.fault(key, str(error))
 
-    def allow(self, *keys: str) -> "Table":
+    def allow(self, *keys: str) -> Table:
         for key in self._values:
             if key not in keys:
                 near = difflib.get_close_matches(key.lower(), keys, 1)
@@ -50,7 +50,7 @@ class Table:
                 )
         return self
 
-    def table(self, key: str) -> "Table":
+    def table(self, key: str) -> Table:
         values = self._get(key, dict, f"a table, headed [{self._place}{key}]") or {}
         return Table(values, self._file, f"{self._place}{key}.", self.faults)
 

@@ -73,7 +73,7 @@ class OldRecords:
         write_recordings(expected := io.StringIO(), self._format_name, [replace(recording, path=Path(_ANY_PATH))])
         texts = expected.getvalue(), result.read_bytes().decode(errors="replace")
         old, present = ([" ".join(line.split()) for line in text.split("\n")] for text in texts)
-        return len(old) == len(present) and all(map(_is_same_line, old, present))
+        return len(old) == len(present) and all(map(_is_same_line, old, present, strict=True))
 
 
 def old_settings_digest(model: Path, options: tuple[Any, Any, float], channel: int | None, start: Any) -> str | None:

@@ -20,7 +20,7 @@ class Checkpoint:
     path: Path
     key: str
     """Stands for the data and the settings. A file that another key made is not resumed."""
-    earlier: "Checkpoint | None" = None
+    earlier: Checkpoint | None = None
     """Where to go on from until this one has been saved."""
 
     def save(self, model: nn.Module, optimiser: Optimiser, curves: Curves, best: dict[str, Tensor]) -> None:
@@ -51,6 +51,6 @@ class Checkpoint:
                     sections.setdefault(section, {})[name] = torch.from_numpy(arrays[entry])
             model.load_state_dict(sections["model"])
             optimiser.load_state(sections)
-        except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+        except ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile:
             raise DataError(f"{self.path}: damaged; delete it to start this training again") from None
         return curves, sections["best"]

@@ -134,6 +134,6 @@ def load_compact(file: ModelFile, labels: Sequence[str]) -> Compact:
             "frame_head.bias": head.arrays()["frame_bias"],
         }.items():
             state[name][rows] = torch.tensor(values)
-    except (LookupError, TypeError, ValueError, RuntimeError):
+    except LookupError, TypeError, ValueError, RuntimeError:
         raise ModelError("the starting model's weights do not fit the network") from None
     return network

@@ -81,7 +81,7 @@ class RunFolder:
             if stored["format_version"] > RUN_FORMAT_VERSION:
                 raise DataError(f"{self.path}: this run was made by a newer earmark; upgrade earmark")
             return self._from_format_1(stored) if stored["format_version"] == 1 else stored
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DataError(f"{self._file}: not the settings of a run; name a new folder") from None
 
     def _from_format_1(self, stored: dict[str, Any]) -> dict[str, Any]:

@@ -50,4 +50,4 @@ class FinalAudioError(AudioError):
 
 
 Arrival = Chunk | Dropout | Outage
-Arrivals = Generator[Arrival, None, None]
+Arrivals = Generator[Arrival]

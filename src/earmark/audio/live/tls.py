@@ -76,5 +76,5 @@ def _handshake(url: str, context: ssl.SSLContext) -> tuple[bytes, Any]:
             return secure.getpeercert(binary_form=True) or b"", secure.getpeercert()
     except ssl.SSLCertVerificationError as error:
         raise AudioError(certificate_fault(error)) from None
-    except (OSError, ValueError):  # FFmpeg meets these too, and names them
+    except OSError, ValueError:  # FFmpeg meets these too, and names them
         return b"", {}

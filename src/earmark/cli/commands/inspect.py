@@ -14,7 +14,9 @@ EXAMPLE = "paper"
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.add_argument("network", metavar="NAME|MODEL", help=f"{options.ARCHITECTURES}; a model file; or a bundled model")
+    command.add_argument(
+        "network", metavar="NAME|MODEL", help=f"{options.ARCHITECTURES}; a model file; or a bundled model"
+    )
     command.add_argument(
         "--against", metavar="NAME|MODEL", help="compare the totals with these (default: sbcnn for paper, else paper)"
     )

@@ -20,7 +20,10 @@ def run(arguments: Namespace) -> int:
     models = earmark.available_models()
     check_text_output(arguments.output, [bundled_path(model.name) for model in models])
     format_name = choose_format(arguments.format, arguments.output, options.ROW_FORMATS)
-    rows = [asdict(model) | ({"labels": " ".join(model.labels)} if format_name in ("csv", "tsv") else {}) for model in models]
+    rows = [
+        asdict(model) | ({"labels": " ".join(model.labels)} if format_name in ("csv", "tsv") else {})
+        for model in models
+    ]
     with open_output(arguments.output) as output:
         if format_name == "table":
             output.write("\n".join(map(_paragraph, models)))
@@ -29,7 +32,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _paragraph(model: "earmark.BundledModel") -> str:
+def _paragraph(model: earmark.BundledModel) -> str:
     lines = [f"{len(model.labels)} classes: {', '.join(model.labels)}", f"licence: {model.licence}"]
     wrapped = (textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ") for line in lines)
     return "\n".join([model.name, *wrapped, ""])

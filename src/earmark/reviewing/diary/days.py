@@ -29,7 +29,7 @@ class QuietHours(NamedTuple):
     last_s: int
 
     @classmethod
-    def parse(cls, text: str) -> "QuietHours":
+    def parse(cls, text: str) -> QuietHours:
         fault = EarmarkError(f"the quiet hours '{text}' are not two different times like 22:00-07:00")
         if not (found := re.fullmatch(f"{_TIME_OF_DAY}(?:-|\N{EN DASH}|to){_TIME_OF_DAY}", text.lower())):
             raise fault

@@ -61,7 +61,7 @@ class Episode:
     sources: tuple[str, ...] = ()
     score: float = 0.0
     levels: LevelTally = field(default_factory=LevelTally)
-    edges: "array[float]" = field(default_factory=lambda: array("d"))
+    edges: array[float] = field(default_factory=lambda: array("d"))
     """The instants at which the sound began and stopped, in turn."""
 
     @property
@@ -80,7 +80,7 @@ class Episode:
     @property
     def sound_s(self) -> float:
         """Its length without the pauses."""
-        return sum(map(operator.sub, self.edges[1::2], self.edges[::2]), 0.0)
+        return sum(map(operator.sub, self.edges[1::2], self.edges[::2], strict=True), 0.0)
 
     @property
     def laeq_db(self) -> float | None:

@@ -39,7 +39,7 @@ def parse_broker(url: str, ca_file: Path | None = None, password: str | None = N
         if not host or parts.scheme not in _PORTS or set("+#@\0") & set(topic) or set("?#") & set(url):
             raise ValueError
         host.encode("idna"), topic.encode()
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise EarmarkError(
             "a broker's address is mqtt[s]://[USER[:PASSWORD]@]HOST[:PORT][/TOPIC], "
             "with / ? # in a password as %2F %3F %23"

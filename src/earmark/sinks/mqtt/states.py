@@ -49,7 +49,7 @@ class SharedStates:
             self._peers[topic] = set(message["holds"])
             if is_new or message["asks"]:
                 self._announce()
-        except (ValueError, TypeError, KeyError):  # as its will is
+        except ValueError, TypeError, KeyError:  # as its will is
             self._peers.pop(topic, None)
         self._refresh(*self._words)
 

@@ -34,7 +34,7 @@ class Scenes:
     """No other scene is ever read."""
     teacher_classes: Mapping[str, TeacherClass] = field(default_factory=dict)
 
-    def only_of(self, allowed: NDArray[np.bool_]) -> "Scenes":
+    def only_of(self, allowed: NDArray[np.bool_]) -> Scenes:
         """The scenes in which every sound comes from an allowed clip."""
         return replace(self, rows=self.rows[np.append(allowed, True)[self.bank["clips"][self.rows]].all(axis=1)])
 
