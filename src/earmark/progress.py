@@ -14,4 +14,4 @@ Progress.set_lock(threading.RLock())
 
 def share_progress_lock() -> None:
     """For a process that is earmark's own, and in which a library makes bars too, as the ONNX exporter does."""
-    tqdm.set_lock(Progress.get_lock())
+    tqdm.set_lock(Progress.get_lock())  # type: ignore[no-untyped-call]

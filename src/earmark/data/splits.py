@@ -50,7 +50,7 @@ def split_evenly(features: Features, indices: Indices, part_count: int, seed: in
 def hold_out(features: Features, indices: Indices, part_count: int, seed: int) -> tuple[Indices, Indices]:
     """Return the rest and one of `part_count` parts. A class is never held out whole."""
     held = split_evenly(features, indices, part_count, seed)[0]
-    remaining_labels = {features.clips[index].label for index in np.setdiff1d(indices, held)}
+    remaining_labels = {features.clips[index].label for index in np.setdiff1d(indices, held).tolist()}
     kept = [f for f in families(features, held) if all(features.clips[index].label in remaining_labels for index in f)]
     held = np.sort(np.concatenate([np.empty(0, np.int64), *kept]))
     return np.setdiff1d(indices, held), held

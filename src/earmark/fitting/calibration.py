@@ -36,7 +36,7 @@ def clip_thresholds(scores: Floats, clips: Sequence[Clip], labels: Sequence[str]
     """Each weighs the share of right answers that it loses against the share of `other` that it lets through."""
     present, absent = _truths(clips, labels)
     rows, best, is_class = np.arange(len(clips)), scores.argmax(axis=1), present.any(axis=1)
-    worth = absent[rows, best] / -max(1, (~is_class).sum())
+    worth = absent[rows, best] / -max(1, int((~is_class).sum()))
     class_clips = [clips[row] for row in rows[is_class]]
     worth[is_class] = _balance(class_clips, labels) / len(class_clips) * present[rows, best][is_class]
     grid = np.arange(lowest, _HIGHEST_THRESHOLD, 0.01)

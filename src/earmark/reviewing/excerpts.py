@@ -34,7 +34,8 @@ def in_order_of_need(events: Sequence[Json]) -> list[Json]:
             if not episodes or since > heard_until[label] + DEFAULT_GAP_S:
                 episodes.append([])
             episodes[-1].append(event)
-            heard_until[label] = max(heard_until.get(label, since), since + event["offset"] - event["onset"])
+            until = since + event["offset"] - event["onset"]
+            heard_until[label] = max(heard_until[label], until) if label in heard_until else until
     return _in_turns(
         [
             _in_turns([_in_turns([sorted(episode, key=_quietness) for episode in day]) for day in days.values()])

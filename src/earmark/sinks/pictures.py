@@ -53,7 +53,9 @@ def save_sounds(sounds: Sequence[tuple[str, Thumbnail, Thumbnail]], front_end: F
         wave_axes.set(title=_title(title), xlim=(0, duration_s), xticklabels=[])
         frames = spectrogram.rows()
         extent = (0, duration_s, -0.5, front_end.mel_bands - 0.5)
-        mel_axes.imshow(frames.T, "magma", origin="lower", aspect="auto", extent=extent, vmin=frames.max() - _RANGE_DB)
+        mel_axes.imshow(
+            frames.T, "magma", origin="lower", aspect="auto", extent=extent, vmin=float(frames.max()) - _RANGE_DB
+        )
         mel_axes.set_yticks(np.searchsorted(centres_hz, ticks_hz), [f"{hz / 1000:g}" for hz in ticks_hz])
         mel_axes.set(xlabel="time (s)", ylabel="" if column else "frequency (kHz)")
     _save(figure, path)

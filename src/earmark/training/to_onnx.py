@@ -43,7 +43,7 @@ def encoder_graph(network: Network, spec: Spec) -> onnx.ModelProto:
         shape[axis] *= 2  # the exporter takes a length of 1 to be fixed
     with warnings.catch_warnings(action="ignore"), _no_word_of_torchvision():
         program = torch.onnx.export(
-            _EncoderPart(network).eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            _EncoderPart(network).eval().to(memory_format=torch.contiguous_format),
             (torch.zeros(shape),),
             input_names=["frames"],
             output_names=["embeddings"],

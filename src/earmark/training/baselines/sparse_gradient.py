@@ -23,7 +23,7 @@ def run_layers(layers: nn.Sequential, maps: Tensor) -> Tensor:
     while waiting:
         layer = waiting.pop(0)
         if isinstance(layer, nn.Conv2d) and isinstance(waiting[0], nn.MaxPool2d):
-            maps = _PooledConvolution.apply(maps, layer.weight, layer.bias, waiting.pop(0).kernel_size)  # type: ignore[no-untyped-call]
+            maps = _PooledConvolution.apply(maps, layer.weight, layer.bias, waiting.pop(0).kernel_size)
         else:
             maps = layer(maps)
     return maps
