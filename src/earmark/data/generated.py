@@ -60,7 +60,7 @@ def generated_clips(kind: str, label: str, make: Callable[[int], Audio], seeds: 
 
 def _noise(seed: int) -> Audio:
     rng = np.random.default_rng(seed)
-    samples = coloured_noise(rng, _CLIP_SAMPLES, rng.choice([0.0, 1.0, 2.0, rng.uniform(0, 2)]))
+    samples = coloured_noise(rng, _CLIP_SAMPLES, float(rng.choice([0, 1, 2, rng.uniform(0, 2)])))
     if seed % 4:
         samples = mains_hum(rng, _CLIP_SAMPLES) + samples * 10 ** rng.uniform(-7, -1)
     samples *= 10 ** rng.uniform(-4.2, -1) if seed % 49 else 0
