@@ -54,7 +54,7 @@ def rejections(model: earmark.Model, corpus: Corpus, role: str) -> dict:
     scores = (model.scorer.step_scores(features.of(index)) for index in places)
     count = sum(len(find_events(one, model.labels, model.file.rules, model.spec.step_s)) for one in scores)
     hours = features.lengths[places].sum() * features.front_end.hop_s / 3600
-    return figures | {"events_per_hour_in_places": round(count / hours, 1)}
+    return figures | {"events_per_hour_in_places": round(float(count / hours), 1)}
 
 
 def measure(corpus: Corpus, role: str, classes: list[str], count: int, start: str | None) -> dict:

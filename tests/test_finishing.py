@@ -15,7 +15,7 @@ from earmark.data.layouts import read_data_set
 from earmark.fitting import event_tuning
 from earmark.fitting.calibration import clip_thresholds, fit_scale_and_shift
 from earmark.fitting.event_scores import score_events
-from earmark.fitting.finishing import Validation, choose_finishing
+from earmark.fitting.finishing import Finishing, Validation, choose_finishing, with_caution
 from earmark.model.events import event_steps, find_events
 from earmark.model.file import read_model_file
 from earmark.model.rules import Rule
@@ -102,6 +102,18 @@ def test_finishing_mends_a_model_that_is_far_too_eager(class_folders):
 
     assert wrong_scores(finished) < wrong_scores(eager) / 2
     assert min(min(rule.clip_threshold, rule.event_threshold) for rule in finished.rules) > 0.25
+
+
+def test_a_model_is_made_cautious_unless_real_other_sounds_set_its_thresholds(class_folders):
+    stored = read_model_file(ROOT / "tests/stored/format-1-own.earmark")
+    features = load_features(read_data_set(class_folders).clips, stored.spec.front_end)
+    plain, every = Finishing(1, 0, (Rule(),) * 3), np.arange(30)
+    cautious = with_caution(plain, stored, Validation(features, every), every)
+    usual = np.median([Scorer(stored).clip_logits(features.of(index)).max() for index in every])
+    assert (usual > 1, cautious.shift) == (True, pytest.approx(-usual / 3, rel=0.1))
+    assert min(rule.event_threshold for rule in cautious.rules) > 0.8
+    site = replace(features, clips=[replace(clip, label="other") for clip in features.clips])
+    assert with_caution(plain, stored, Validation(site, every.repeat(60)), every) == plain
 
 
 def test_finishing_needs_no_pytorch():

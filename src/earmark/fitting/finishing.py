@@ -25,6 +25,7 @@ _CLIPS_MEASURED = 50
 _RECORDINGS_FOR_TUNING, _SOUNDSCAPES_PER_CLASS, _MOST_SOUNDSCAPES = 8, 8, 160
 _PROBE_CLIPS, _PROBE_SEED = 200, 2**20  # a seed that the training noise does not use
 _SCORE_MARGIN, _HIGHEST_THRESHOLD = 0.1, 0.85
+_ENOUGH_OTHER_HOURS, _CAUTION_SHARE, _CAUTIOUS_THRESHOLD, _CLIPS_FOR_CAUTION = 0.5, 0.32, 0.85, 200
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,21 @@ def choose_finishing(raw: ModelFile, validation: Validation, tuning: Tuning) -> 
     calibration = _calibration(raw, validation)
     tuned = _above_hum_and_hiss(tune_events(calibration.apply(raw), validation, tuning))
     return replace(calibration, rules=tuned.rules)
+
+
+def with_caution(finishing: Finishing, raw: ModelFile, validation: Validation, training: Indices) -> Finishing:
+    """Real sounds come far closer to a class than generated ones do. Without enough of them to set the thresholds, a
+    sound must reach about a third of the logit that the training clips get."""
+    features, labels, clips = validation.features, raw.spec.labels, validation.clips
+    others = validation.indices[np.array([clip.label == OTHER and not clip.generate for clip in clips], bool)]
+    other_hours = features.lengths[others].sum() * features.front_end.hop_s / 3600
+    if not raw.head.finds_events or other_hours >= _ENOUGH_OTHER_HOURS:
+        return finishing
+    own = [index for index in np.random.default_rng(0).permutation(training) if features.clips[index].label in labels]
+    scorer = Scorer(finishing.apply(raw))
+    usual = np.median([scorer.clip_logits(features.of(index)).max() for index in own[:_CLIPS_FOR_CAUTION]])
+    rules = (replace(rule, event_threshold=max(rule.event_threshold, _CAUTIOUS_THRESHOLD)) for rule in finishing.rules)
+    return Finishing(finishing.scale, finishing.shift - _CAUTION_SHARE * max(0.0, float(usual)), tuple(rules))
 
 
 def _calibration(raw: ModelFile, validation: Validation) -> Finishing:

@@ -14,7 +14,7 @@ import torch
 from earmark.data.clips import class_names
 from earmark.data.features import Features, Indices
 from earmark.data.seen import seen_marks
-from earmark.fitting.finishing import Finishing, Validation, choose_finishing, with_starting_rules
+from earmark.fitting.finishing import Finishing, Validation, choose_finishing, with_caution, with_starting_rules
 from earmark.fitting.run_scores import Curves
 from earmark.model.file import ModelFile
 from earmark.model.spec import Spec
@@ -66,7 +66,9 @@ def train_model(plan: Plan, folder: Path, finishing: Finishing | None = None) ->
     """`folder` keeps what a stopped training resumes from, until `clear_folder` is called."""
     network, curves = train_network(plan, folder)
     raw, validation = package_network(network, plan), Validation(plan.features, plan.validation)
-    finishing = finishing or choose_finishing(raw, validation, plan.architecture.tuning)
+    if not finishing:
+        finishing = choose_finishing(raw, validation, plan.architecture.tuning)
+        finishing = with_caution(finishing, raw, validation, plan.training)
     return Trained(finishing.apply(raw), curves, finishing)
 
 
