@@ -22,7 +22,6 @@ from recipes.corpus import SPLITS, Corpus
 _CLASSES = SPLITS["esc50_reserved_classes"]
 _CASES = {
     "3 classes of 10 clips, from default": (_CLASSES[::4], 10, "default"),
-    "3 classes of 10 clips, from nothing": (_CLASSES[::4], 10, None),
     "10 classes of 20 clips, from default": (_CLASSES, 20, "default"),
     "10 classes of 20 clips, from nothing": (_CLASSES, 20, None),
 }
