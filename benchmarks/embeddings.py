@@ -11,6 +11,7 @@ import numpy as np
 import earmark
 from benchmarks.peer_models import PEERS, Peer, linear_head
 from benchmarks.timing import save
+from earmark.audio.frontend import mean_square
 from recipes.corpus import SPLITS, Corpus
 from recipes.record import RECIPES
 
@@ -28,6 +29,16 @@ def accuracies(vectors: np.ndarray, truths: np.ndarray, folds: np.ndarray, tunin
     return [round(accuracy(tested, [], best), 4) for tested in tests]
 
 
+def clip_vector(model: earmark.Model, corpus: Corpus, index: int) -> np.ndarray:
+    """The mean and the maximum over the whole clip. Loud windows count for more, as many clips are mostly silence."""
+    means, maxima = np.split(model.embed(corpus.clips[index].path).vectors, 2, axis=1)
+    power, windowing = mean_square(model.spec.front_end, corpus.features.of(index)), model.spec.windowing
+    loudness = [
+        power[at * windowing.step_frames :][: windowing.window_frames].mean() ** 0.5 for at in range(len(means))
+    ]
+    return np.concatenate([np.average(means, axis=0, weights=loudness), maxima.max(axis=0)])
+
+
 def measure(name: str, corpus: Corpus) -> dict:
     def probe(source: str, tuning: list[str], tests: list[list[str]]) -> list[float]:
         indices = np.flatnonzero(corpus.sets == source)
@@ -35,7 +46,7 @@ def measure(name: str, corpus: Corpus) -> dict:
             vectors = Peer(name, corpus).vectors(indices)
         else:
             model = earmark.load(name)
-            vectors = np.array([model.embed(corpus.clips[index].path).vectors.mean(axis=0) for index in indices])
+            vectors = np.array([clip_vector(model, corpus, index) for index in indices])
         return accuracies(vectors, corpus.published_labels[indices], corpus.folds[indices], tuning, tests)
 
     figures = {"esc50": probe("esc50", ["3"], [SPLITS["esc50_held_out_folds"]])[0]}
