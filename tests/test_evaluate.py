@@ -16,6 +16,7 @@ from earmark.store.corrections import correct
 from earmark.store.database import Store
 from earmark.store.identity import identify
 from tests import sounds
+from tests.conftest import STORED_MODEL
 
 
 def test_every_score_is_the_one_that_classify_gives(cli, model, siren_file, scene_file, tmp_path):
@@ -28,7 +29,7 @@ def test_every_score_is_the_one_that_classify_gives(cli, model, siren_file, scen
     assert (result.scores.accuracy, result.scores.confusion["siren"]["siren"]) == (1, 1)
     assert len(earmark.evaluate(table, model=model, folds=2).predictions) == 1
 
-    assert cli("evaluate", table, "-o", tmp_path / "predictions.csv").out == str(result)
+    assert cli("evaluate", table, "-o", tmp_path / "predictions.csv", "--model", STORED_MODEL).out == str(result)
     saved = pandas.read_csv(tmp_path / "predictions.csv")
     pandas.testing.assert_frame_equal(saved, frame, check_dtype=False)
 

@@ -11,10 +11,11 @@ from subprocess import PIPE
 
 import pytest
 
+import earmark
 from earmark.model.model import Model
 from earmark.model.registry import bundled_path
 from earmark.parallel import core_count
-from tests.conftest import EARMARK, on_a_full_disk, wait_until
+from tests.conftest import EARMARK, STORED_MODEL, on_a_full_disk, wait_until
 
 WRITERS = {
     "out.csv": "classify scene.wav -o",
@@ -35,10 +36,13 @@ def folder(scene_file, monkeypatch):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_keeps_the_old_output(folder, name):
-    (folder / name).write_text("precious")
-    before = sorted(folder.iterdir())
-    on_a_full_disk(*WRITERS[name].split(), name).refused("too large")
-    assert ((folder / name).read_text(), sorted(folder.iterdir())) == ("precious", before)
+    if name == "out.onnx":  # only an export is ever replaced by one
+        earmark.export(STORED_MODEL, to="onnx", output=name)
+    else:
+        (folder / name).write_text("precious")
+    before = (folder / name).read_bytes(), sorted(folder.iterdir())
+    on_a_full_disk(*WRITERS[name].split(), name).refused("disk may be full" if name == "out.html" else "too large")
+    assert ((folder / name).read_bytes(), sorted(folder.iterdir())) == before
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Choosing a source by its address, and trying it again when it fails."""
 
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import closing
@@ -22,7 +23,9 @@ Connect = Callable[[], Arrivals]
 
 def source_name(address: str | None) -> str:
     """Cameras take secrets in every part of an address but its scheme, host and port."""
-    return shown_address(address) if address and "://" in address else redact(address or "microphone")
+    if address and re.match(r".*://|[\w-]+\.[\w.-]+/", address):
+        return shown_address(address)
+    return redact(address or "microphone")
 
 
 def connector(
