@@ -62,7 +62,7 @@ def test_a_clip_holds_the_episodes_samples_across_files(cli, evening, scene):
 def test_a_hit_of_a_search_counts_once_it_is_confirmed(cli, store):
     searched = {"settings": {"labels": ["fox"]}, "kind": "search:fox"}
     hits = analyse(store, "a.wav", [event(0, 6, "fox"), event(100, 106, "fox")], **searched)
-    cli("diary", store.path).refused("earmark detect")
+    cli("diary", store.path).refused("only the hits of a search")
     for name, start in (("a.wav", NOON), ("b.wav", NOON + timedelta(1))):
         analyse(store, name, [event(0, 3)], start)
     outcome = cli("diary", store.path)
@@ -72,6 +72,21 @@ def test_a_hit_of_a_search_counts_once_it_is_confirmed(cli, store):
     assert [(row["episodes"], row["minutes"]) for row in rows] == [("1", "0.1"), ("", "")]
     document = cli("diary", store.path, "--format", "html").out
     assert ("examples of fox" in document, "2 events were not checked" in document) == (True, True)
+
+
+def test_verdicts_hold_between_detect_and_search(store):
+    def unjudged_onsets():
+        return [onset for (onset,) in store.query("SELECT onset FROM events WHERE verdict IS NULL ORDER BY onset")]
+
+    [detected] = analyse(store, "a.wav", [event(0, 6)])
+    correct(store, detected, "relabelled", "fox")
+    foxes = [event(at, at + 6, "fox") for at in (0, 100, 200)]
+    hits = analyse(store, "a.wav", foxes, settings={"labels": ["fox"]}, kind="search:fox")
+    assert unjudged_onsets() == [100, 200]
+    correct(store, hits[0], "rejected")
+    correct(store, hits[1], "confirmed")
+    analyse(store, "a.wav", foxes, settings=SETTINGS | {"labels": ["fox"]})
+    assert unjudged_onsets() == [200]
 
 
 def test_uncalibrated_levels_are_not_mixed_with_calibrated_ones(store):

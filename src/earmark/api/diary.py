@@ -10,7 +10,7 @@ from typing import Any
 
 from earmark.errors import DataError, EarmarkError, listed, warn
 from earmark.model.spec import label_key
-from earmark.reviewing.diary.days import DiaryRow, QuietHours, searched_labels
+from earmark.reviewing.diary.days import DiaryRow, QuietHours, example_labels, searched_labels
 from earmark.reviewing.diary.entries import DiarySelection, Entries, EpisodeRow
 from earmark.reviewing.diary.episodes import DEFAULT_GAP_S
 from earmark.reviewing.diary.method import unheard_hits, untimed_names
@@ -127,6 +127,11 @@ def _check_not_empty(entries: Entries) -> None:
     untimed, path = untimed_names(entries), entries.store.path
     advice = "run detect again with --time-format or --start"
     if not reading.settings(entries.store):
+        if example_labels(entries.store):
+            raise DataError(
+                f"{path}: has only the hits of a search, and a diary also needs the time that was recorded; "
+                f"run 'earmark detect PATH --store {path}', which keeps the hits"
+            )
         raise DataError(f"{path}: has no events; run 'earmark detect PATH --store {path}'")
     if entries.days:
         if hits := unheard_hits(entries):

@@ -143,8 +143,12 @@ def add_events(
     start = start or analysis.start
     ids, clocks_s = [], []
     with store.transaction():
+        # `detect` reports only its own events, so a hit that was right must not take the place of one.
         corrected = store.query(
-            "SELECT onset, offset, label, model_label FROM events WHERE analysis_id = ? AND verdict IS NOT NULL",
+            """SELECT t.onset, t.offset, t.label, t.model_label FROM analyses own
+            CROSS JOIN analyses a ON a.recording_id = own.recording_id CROSS JOIN events t ON t.analysis_id = a.id
+            WHERE own.id = ? AND t.verdict IS NOT NULL
+            AND (a.id = own.id OR own.kind != 'events' OR t.verdict = 'rejected')""",
             analysis.id,
         )
         for event in events:
