@@ -82,6 +82,12 @@ def test_a_store_keeps_each_label_apart_from_detect_and_from_the_others(cli, spa
     assert counts() == before | {"a": 1, "b": 3}
 
 
+def test_hits_follow_the_clock_that_the_store_was_given(cli, spans):
+    assert cli("detect", "site/night.wav", "--store", "site.db", "--start", "2026-09-03T19:00:00+02:00").status == 0
+    rows = [row for row in search(cli, spans, "--store", "site.db").rows if "night" in row["file"]]
+    assert [(row["onset_time"][:16], row["offset_time"][-6:]) for row in rows] == [("2026-09-03T19:00", "+02:00")] * 2
+
+
 def test_a_bad_file_is_named_and_the_rest_are_searched(cli, spans, tmp_path):
     (tmp_path / "site/broken.wav").write_text("no audio")
     outcome = search(cli, spans)

@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from earmark.atomic import check_writable
 from earmark.errors import EarmarkError
 from earmark.model.events import Event
-from earmark.sinks.events import COLUMNS, EVENT_FORMATS, Recording, write_recordings
+from earmark.sinks.events import COLUMNS, EVENT_FORMATS, Recording, with_clock_times, write_recordings
 from earmark.sinks.folder import ResultFolder, own_store
 from earmark.sinks.output import Output, check_text_output, choose_format, open_output, output_folder, output_path
 from earmark.sinks.tables import ROW_FORMATS, write_rows
@@ -73,13 +74,20 @@ class HitSinks:
             self._folder = ResultFolder(own, folder, self._format, files)
 
     def write(self, searched: Sequence[Searched], hits: Hits, label: str, settings: Mapping[str, object]) -> None:
-        by_file: dict[Path, list[Event]] = {}
-        for hit in sorted(hits, key=lambda hit: hit.onset):
-            by_file.setdefault(hit.file, []).append(hit)
-        recordings = [replace(item, events=by_file.get(item.path, [])) for item, _ in searched]
-        for recording, (_, heard) in zip(recordings, searched, strict=True):
+        """Hits of a recording whose clock the store knows are given its times, in place."""
+        places: dict[Path, list[int]] = {}
+        for place, hit in sorted(enumerate(hits), key=lambda pair: pair[1].onset):
+            places.setdefault(hit.file, []).append(place)
+        recordings = []
+        for item, heard in searched:
+            own = places.get(item.path, [])
+            recording = replace(item, events=[hits[place] for place in own])
             if self._store:
-                self._keep(self._store, recording, heard, f"search:{label}", settings)
+                start = self._keep(self._store, recording, heard, f"search:{label}", settings)
+                recording = replace(recording, start=start, events=with_clock_times(recording.events, start))
+                for place, event in zip(own, recording.events, strict=True):
+                    hits[place] = replace(hits[place], onset_time=event.onset_time, offset_time=event.offset_time)
+            recordings.append(recording)
             if self._folder and recording.events:
                 file = identify(self._folder.store, recording.path)
                 self._folder.save(self._folder.owner(file, recording), recording, is_new=True)
@@ -98,8 +106,9 @@ class HitSinks:
         heard: list[tuple[float, float]],
         kind: str,
         settings: Mapping[str, object],
-    ) -> None:
-        """Each label has an analysis of its own, so a search replaces neither `detect`'s events nor another's hits."""
+    ) -> datetime | None:
+        """Returns the start that holds."""
+        # Each label has an analysis of its own, so a search replaces neither `detect`'s events nor another's hits.
         with store.transaction():
             analysis = writing.begin_analysis(
                 *(store, identify(store, recording.path), kind, settings),
@@ -112,3 +121,4 @@ class HitSinks:
             for onset, offset in heard:
                 writing.add_coverage(store, analysis, onset, offset)
             writing.add_events(store, analysis, recording.events)
+        return analysis.start
