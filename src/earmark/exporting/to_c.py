@@ -69,7 +69,7 @@ def _check_size(needed_bytes: int, limit_bytes: int, memory: str) -> None:
     if needed_bytes > limit_bytes:
         raise ModelError(
             f"the model is too large for the C library: it needs {needed_bytes / 1000:.0f} kB of {memory}, and the "
-            f"limit is {limit_bytes // 1000} kB; use --to onnx, or teach fewer classes with `learn --from default`"
+            f"limit is {limit_bytes // 1000} kB; use --to onnx, or `learn --from default` and few classes"
         )
 
 
