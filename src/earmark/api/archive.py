@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from earmark.api.detect_job import DetectJob, Findings
+from earmark.api.keeping import keep_recording
 from earmark.errors import AudioError, listed, warn
 from earmark.model.events import Event
 from earmark.sinks.events import Recording, with_clock_times
@@ -101,17 +102,7 @@ class Archive:
     def _save(self, file: FileIdentity, found: Findings) -> Analysis:
         store, recording = self._store, found.recording
         with store.transaction():
-            analysis = writing.begin_analysis(
-                *(store, file, _KIND, self._settings),
-                start=recording.start,
-                duration_s=recording.duration_s,
-                source=self._source,
-                warnings=recording.warnings,
-                top_hz=recording.top_hz,
-            )
-            for onset, offset in found.heard:
-                writing.add_coverage(store, analysis, onset, offset)
-            writing.add_events(store, analysis, recording.events)
+            analysis = keep_recording(store, file, _KIND, self._settings, recording, found.heard, self._source)
             writing.add_levels(store, analysis, found.intervals)
             if found.overview:
                 writing.add_array(store, analysis, "overview", np.frombuffer(found.overview, np.uint8))

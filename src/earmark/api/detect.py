@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths
 from earmark.api.detect_job import DetectJob, Findings
-from earmark.api.recordings import check_choices, warn_of_untimed, without_tone
+from earmark.api.recordings import check_audacity, check_choices, check_source, warn_of_untimed, without_tone
 from earmark.atomic import check_writable
 from earmark.audio.calibration import calibration_offset_db
 from earmark.audio.clock import Clock
@@ -95,10 +95,8 @@ def detect(
     files = without_tone(files, tone)
     _check_outputs(output, folder, report, store, [*files, *filter(None, (model_file, tone))])
     check_choices(len(files), start, tone, calibration_db, loud_db)
-    if source and not store:
-        raise EarmarkError("--source names a recorder in a store; add --store")
-    if len(files) > 1 and format_name == "audacity" and not folder:
-        raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
+    check_source(source, store)
+    check_audacity(format_name, len(files), folder)
     if tone:
         calibration_db = calibration_offset_db(tone, tone_db, channel=channel)
     labels = labels if labels is None or isinstance(labels, str) else list(labels)

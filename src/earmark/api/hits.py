@@ -8,14 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from earmark.api.keeping import keep_recording
+from earmark.api.recordings import check_apart_from_store, check_audacity, check_source
 from earmark.atomic import check_writable
-from earmark.errors import EarmarkError
 from earmark.model.events import Event
 from earmark.sinks.events import COLUMNS, EVENT_FORMATS, Recording, with_clock_times, write_recordings
 from earmark.sinks.folder import ResultFolder, own_store
 from earmark.sinks.output import Output, check_text_output, choose_format, open_output, output_folder, output_path
 from earmark.sinks.tables import ROW_FORMATS, write_rows
-from earmark.store import writing
 from earmark.store.database import Store
 from earmark.store.identity import identify
 
@@ -59,12 +59,9 @@ class HitSinks:
     ) -> None:
         self._format, folder = choose_format(asked_format, output, EVENT_FORMATS), output_folder(output)
         self._output, self._source = None if folder else output, source
-        if source and not store:
-            raise EarmarkError("--source names a recorder in a store; add --store")
-        if store and (path := output_path(output)) and os.path.realpath(path) == os.path.realpath(store):
-            raise EarmarkError("-o and --store name the same path")
-        if len(files) > 1 and self._format == "audacity" and not folder:
-            raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
+        check_source(source, store)
+        check_apart_from_store(output, store)
+        check_audacity(self._format, len(files), folder)
         check_text_output(self._output, [*files, *other_inputs])
         self._store = cleanup.enter_context(Store(store, create=True)) if store else None
         self._folder = None
@@ -110,15 +107,5 @@ class HitSinks:
         """Returns the start that holds."""
         # Each label has an analysis of its own, so a search replaces neither `detect`'s events nor another's hits.
         with store.transaction():
-            analysis = writing.begin_analysis(
-                *(store, identify(store, recording.path), kind, settings),
-                start=recording.start,
-                duration_s=recording.duration_s,
-                source=self._source,
-                warnings=recording.warnings,
-                top_hz=recording.top_hz,
-            )
-            for onset, offset in heard:
-                writing.add_coverage(store, analysis, onset, offset)
-            writing.add_events(store, analysis, recording.events)
-        return analysis.start
+            file = identify(store, recording.path)
+            return keep_recording(store, file, kind, settings, recording, heard, self._source).start

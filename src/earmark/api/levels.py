@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 
 from earmark.api.batch import OnError, Paths, deliver, each_result, expand_paths
 from earmark.api.levels_job import LevelsJob
-from earmark.api.recordings import check_choices, warn_of_untimed, without_tone
+from earmark.api.recordings import check_apart_from_store, check_choices, warn_of_untimed, without_tone
 from earmark.audio.calibration import calibration_offset_db
 from earmark.audio.clock import Clock
 from earmark.audio.clock_intervals import FileParts, Grid, Interval
 from earmark.audio.intervals import IntervalLevels
-from earmark.errors import EarmarkError, warn
+from earmark.errors import warn
 from earmark.model.events import Event
-from earmark.sinks.output import Output, check_text_output, choose_format, output_path
+from earmark.sinks.output import Output, check_text_output, choose_format
 from earmark.sinks.tables import ROW_FORMATS, write_rows
 from earmark.store.database import Store
 from earmark.store.identity import default_source
@@ -91,8 +91,7 @@ def levels(
     grid, clock = Grid(every_s), Clock(time_format, timezone)
     check_choices(len(files), start, tone, calibration_db, loud_db)
     check_text_output(output, [*files, *filter(None, [tone])])
-    if store and (path := output_path(output)) and os.path.realpath(path) == os.path.realpath(store):
-        raise EarmarkError("-o and --store name the same path")
+    check_apart_from_store(output, store)
     if tone:
         calibration_db = calibration_offset_db(tone, tone_db, channel=channel)
     job = LevelsJob(grid.step_s, calibration_db, channel, track, clock, start and clock.localise(start))

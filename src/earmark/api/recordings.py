@@ -1,10 +1,12 @@
 """What the calls that measure whole recordings have in common."""
 
 import math
+import os
 from datetime import datetime
 from pathlib import Path
 
 from earmark.errors import EarmarkError, warn
+from earmark.sinks.output import Output, output_path
 
 
 def without_tone(files: list[Path], tone: Path | None) -> list[Path]:
@@ -27,6 +29,21 @@ def check_choices(
         raise EarmarkError("--loud must be a number of decibels")
     if loud_db is not None and loud_db > 0 and not (tone or calibration_db):
         raise EarmarkError(f"uncalibrated levels end near 0 dB, so none passes --loud {loud_db:g}; add --calibrate")
+
+
+def check_source(source: str | None, store: str | os.PathLike[str] | None) -> None:
+    if source and not store:
+        raise EarmarkError("--source names a recorder in a store; add --store")
+
+
+def check_apart_from_store(output: Output | None, store: str | os.PathLike[str] | None) -> None:
+    if store and (path := output_path(output)) and os.path.realpath(path) == os.path.realpath(store):
+        raise EarmarkError("-o and --store name the same path")
+
+
+def check_audacity(format_name: str, file_count: int, folder: Path | None) -> None:
+    if file_count > 1 and format_name == "audacity" and not folder:
+        raise EarmarkError("Audacity labels are for one recording; for several, add -o FOLDER/")
 
 
 def warn_of_untimed(untimed: int, count: int) -> None:
