@@ -3,7 +3,6 @@ from pathlib import Path
 
 import earmark
 from earmark.cli import options
-from earmark.sinks.scores import percent
 from earmark.sinks.tables import one_line
 
 SUMMARY = "turn a model into C, an Arduino library, TensorFlow Lite or ONNX"
@@ -30,6 +29,8 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from earmark.sinks.scores import percent  # it loads ONNX Runtime, which --help does not need
+
     result = earmark.export(
         arguments.model,
         to=arguments.to,
